@@ -1,0 +1,123 @@
+/* The translator's whole interface: KDSL source in, kernel descriptors and device source out.
+ *
+ * Everything returned lives until program_free. A call that fails returns null or false and leaves
+ * its reasons in program_diagnostics. One thread at a time may use a Program. */
+#ifndef KDSL_TRANSLATOR_H
+#define KDSL_TRANSLATOR_H
+
+#include <stddef.h>
+
+#include "kdsl_descriptor.h"
+
+typedef struct Program Program;
+
+typedef enum { MATH_PRECISE, MATH_FAST } MathMode;
+
+/* The program keeps its own copy. All zero is the default. */
+typedef struct {
+    const char *const *definitions; /* "NAME=VALUE" */
+    size_t definition_count;
+    const char *const *import_folders;
+    size_t import_folder_count;
+    MathMode math;
+    bool unchecked;
+    bool line_directives;
+    bool colour;      /* in diagnostics */
+    bool unoptimised; /* only the passes that correctness needs, for differential tests */
+} TranslateOptions;
+
+/* ---- Opening. These give null only when out of memory: ask program_failed. ---- */
+
+Program *program_from_file(const char *path, const TranslateOptions *options);
+
+/* Imports are looked for beside `name`, then in the import folders. */
+Program *program_from_text(const char *name, const char *text, size_t length,
+                           const TranslateOptions *options);
+
+typedef struct {
+    const char *name;
+    kdsl_kind kind;
+    bool by_value;
+    uint32_t axes; /* bit k: an array that runs along axis k of the result */
+} ExpressionOperand;
+
+/* A program of one kernel, which evaluates `expression` over a result of `rank` axes (at least 1).
+ * Its parameters are the operands in order, each array with only its own axes (shape [1] if it
+ * has none), and last the result. Their names are the translator's: bind them by position. */
+Program *program_from_expression(const char *expression, const ExpressionOperand *operands,
+                                 size_t operand_count, uint32_t rank,
+                                 const TranslateOptions *options);
+
+void program_free(Program *program);
+
+/* ---- The outcome of the latest call ---- */
+
+bool program_failed(const Program *program);
+bool program_out_of_memory(const Program *program);
+const char *program_diagnostics(const Program *program);
+
+/* ---- What it holds ---- */
+
+typedef struct {
+    const char *path;
+    const char *text;
+    size_t length;
+} ProgramFile;
+
+/* The files that were read: the main one, then imports and the headers they include. */
+const ProgramFile *program_files(const Program *program, size_t *count);
+
+/* A kernel as written, before any template argument is known. */
+typedef struct {
+    const char *name;
+    const char *signature; /* its source text, up to the body */
+    size_t template_count, parameter_count;
+    const char *const *template_names;
+    const char *const *parameter_names;
+} KernelOutline;
+
+const KernelOutline *program_kernels(const Program *program, size_t *count);
+
+/* ---- Instances: "norm2", "solve<float>", "tiled<cfloat, 16>" ---- */
+
+/* What is known about one argument of a launch. */
+typedef struct {
+    const char *name; /* of a parameter or a template parameter; others are ignored */
+    const char *text; /* for a template parameter, its value: "float", "256" */
+    kdsl_kind kind;
+    bool untyped; /* typed-in numbers: `kind` is KDSL_LONG, KDSL_DOUBLE or KDSL_CDOUBLE */
+    uint32_t rank;
+    const int64_t *shape;
+} ArgumentHint;
+
+/* The instance of `kernel` that these arguments call for. */
+const char *program_deduce(Program *program, const char *kernel, const ArgumentHint *hints,
+                           size_t hint_count);
+
+/* Every plain kernel, and one instance of each template for each type of its class. Fails if a
+ * template has a constant parameter, which has no default. */
+const char *const *program_default_instances(Program *program, size_t *count);
+
+/* Checks every function and kernel, templates for every type of their class. Opening a program
+ * has checked only what is not a template. */
+bool program_check(Program *program);
+
+/* `targets` has bit (1 << target) for each target to make variants for; 0 gives the signature. */
+const kdsl_kernel_descriptor *program_describe(Program *program, const char *instance,
+                                               unsigned targets);
+
+/* One self-contained source with every variant of the instances. */
+const char *program_source(Program *program, kdsl_target target, const char *const *instances,
+                           size_t count);
+
+/* The IR of the instances after the named pass. The error for a wrong name lists the passes. */
+const char *program_dump(Program *program, kdsl_target target, const char *const *instances,
+                         size_t count, const char *pass);
+
+/* Has libclang compile the source of every default instance, for both targets. */
+bool program_verify(Program *program);
+
+/* The names of the library's public functions, sorted. */
+const char *const *program_library_names(Program *program, size_t *count);
+
+#endif
