@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(KDSL VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "A kernel language with native complex numbers, for CUDA and OpenCL")
+
+option(KDSL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KDSL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(KDSL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(KDSL_WERROR "Treat warnings as errors" OFF)
+set(KDSL_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+    endif()
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # a build folder still runs after it is copied elsewhere
+
+add_compile_definitions(_GNU_SOURCE)
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+    -Wno-overlength-strings -Wno-missing-field-initializers $<$<BOOL:${KDSL_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+if(KDSL_SANITIZE)
+    set(sanitize -fsanitize=${KDSL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitize}>")
+    add_link_options(${sanitize})
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+foreach(folder translator runtime jit cli)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+
+if(KDSL_BUILD_EXAMPLES AND EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)
+    add_subdirectory(examples)
+endif()
+if(KDSL_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(KDSL_BUILD_BENCHMARKS)
+    add_subdirectory(bench)
+endif()
