@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What the other scripts share: installing what is missing, and building. Sourced, at the root.
+
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config bison flex libutf8proc-dev libxxhash-dev
+    libjansson-dev libclang-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd)
+test_packages=(g++ make git clang file dpkg-dev groff-base libcmocka-dev libmpfr-dev libmpc-dev
+    libpng-dev ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
+    python3-venv)
+lint_packages=(clang-format-14 clang-tidy-14 shellcheck sollya)
+
+install_packages() {
+    local package missing=() sudo=()
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu; going on as if you have the equivalents of: $*"
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null) == *"ok installed"* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || sudo=(sudo)
+    echo "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
+    "${sudo[@]}" apt-get -qq update
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_python_packages() {
+    [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
+    echo "Installing into .venv, unless they are there: $*"
+    .venv/bin/pip install --quiet --disable-pip-version-check "$@"
+}
+
+# The tests compile all emitted CUDA with NVRTC, which needs no GPU. NVIDIA also ships it as a wheel.
+provide_nvrtc() {
+    if [[ $(/sbin/ldconfig -p) == *libnvrtc.so.* ]]; then return; fi
+    install_python_packages nvidia-cuda-nvrtc==13.0.88
+    local folder
+    folder=$(dirname "$(find "$PWD/.venv" -name 'libnvrtc.so.*' -print -quit)")
+    export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+    local folder=$1 generator=()
+    shift
+    [[ -e $folder/CMakeCache.txt ]] || generator=(-G Ninja)
+    cmake -S . -B "$folder" --log-level=WARNING "${generator[@]}" "$@"
+}
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() {
+    ctest --parallel "$(nproc)" --output-on-failure --no-tests=error --test-dir "$@"
+}
