@@ -1,0 +1,466 @@
+/* The KDSL library: run kernels on CUDA and OpenCL devices.
+ *
+ *     kdsl_device_open(NULL, &device);
+ *     kdsl_queue_create(device, &queue);
+ *     kdsl_module_compile(device, source, NULL, &module);
+ *     kdsl_module_kernel(module, "norm2", &kernel);
+ *     kdsl_buffer_create(device, KDSL_CDOUBLE, KDSL_SHAPE(n), &z);
+ *     kdsl_write(queue, z, 0, host, sizeof host);
+ *     kdsl_run(queue, kernel, (kdsl_argument[]){kdsl_pass_buffer(z), kdsl_pass_buffer(z)}, 2);
+ *     kdsl_read(queue, z, 0, host, sizeof host);
+ *
+ * Part one is KDSL::runtime, which has no compiler. Part two needs KDSL::kdsl.
+ *
+ * A call that can fail returns a status, explains itself in kdsl_message(), and sets the handle it
+ * would have returned to null. Objects keep alive what they were made from, so free them in any
+ * order; freeing null does nothing. Any thread may use any object at any time, except that an event
+ * or a call serves one thread at a time. */
+#ifndef KDSL_H
+#define KDSL_H
+
+#include <stddef.h>
+
+#include "kdsl_descriptor.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KDSL_VERSION "0.1.0"
+#define KDSL_API __attribute__((visibility("default")))
+
+/* ================================ Part one: KDSL::runtime ===================================== */
+
+/* ---- Errors ---- */
+
+typedef enum kdsl_status {
+    KDSL_OK,
+    KDSL_ERROR_ARGUMENT,    /**< a null handle, or a wrong name, type, shape or size */
+    KDSL_ERROR_SOURCE,      /**< the KDSL program has errors, or cannot be read */
+    KDSL_ERROR_UNAVAILABLE, /**< no such device, or its driver or NVRTC is not installed */
+    KDSL_ERROR_LIMIT,       /**< the kernel needs something that the device lacks */
+    KDSL_ERROR_MEMORY,      /**< out of host or device memory */
+    KDSL_ERROR_FAULT,       /**< a kernel failed a check; the device remains usable */
+    KDSL_ERROR_FORMAT,      /**< a saved module is damaged, or of another version */
+    KDSL_ERROR_SYSTEM,      /**< a call to the driver or the operating system failed */
+    KDSL_ERROR_INTERNAL     /**< a bug in KDSL */
+} kdsl_status;
+
+/** Why this thread's latest failed call failed, without a final newline; valid until the next one
+ * fails. A message about a place in a program starts with "file:line:column: error: ". */
+KDSL_API const char *kdsl_message(void);
+
+/** The KDSL_VERSION of the library in use. */
+KDSL_API const char *kdsl_version(void);
+
+/** Frees memory that a function below hands over. */
+KDSL_API void kdsl_free(void *memory);
+
+/* ---- Devices ---- */
+
+typedef struct kdsl_device kdsl_device;
+
+typedef struct kdsl_device_info {
+    char id[24];      /**< what kdsl_device_open takes: "cuda:0", "opencl:1" */
+    char name[128];   /**< "NVIDIA H100 80GB HBM3" */
+    char driver[128]; /**< the driver or OpenCL platform, with its version */
+    kdsl_target target;
+    bool is_cpu, has_doubles, has_wide_atomics;
+    uint32_t architecture; /**< 90 for sm_90; 0 on OpenCL */
+    uint32_t compute_units, max_block_size;
+    uint64_t memory_size, max_buffer_size, shared_size, constant_size; /**< bytes */
+} kdsl_device_info;
+
+/** Lists every device, best first. Having none is not an error. Free the list with kdsl_free. */
+KDSL_API kdsl_status kdsl_device_list(kdsl_device_info **list, size_t *count);
+
+/** Succeeds if the target has a device. Otherwise the message says what is missing. */
+KDSL_API kdsl_status kdsl_target_probe(kdsl_target target);
+
+/** Opens "cuda" or "opencl" (the best of that kind), "cuda:N", "opencl:N", or "cuda:local" or
+ * "opencl:local" (the device for this MPI or Slurm rank on its node). Null means the environment
+ * variable KDSL_DEVICE or, without that, the best device. CUDA uses the primary context. */
+KDSL_API kdsl_status kdsl_device_open(const char *id, kdsl_device **device);
+
+/** Works inside a CUcontext of yours, which must outlive the device. Null is the current one. */
+KDSL_API kdsl_status kdsl_device_adopt_cuda(void *context, kdsl_device **device);
+
+/** Works inside a cl_context of yours, on one of its cl_device_ids. */
+KDSL_API kdsl_status kdsl_device_adopt_opencl(void *context, void *device_id, kdsl_device **device);
+
+/** The device's name and limits. */
+KDSL_API const kdsl_device_info *kdsl_device_describe(const kdsl_device *device);
+
+/** The device's CUcontext or cl_context. */
+KDSL_API void *kdsl_device_native(const kdsl_device *device);
+
+/** Closes the device once everything made from it has been freed. */
+KDSL_API void kdsl_device_free(kdsl_device *device);
+
+/* ---- Queues: work runs in the order in which it was enqueued ---- */
+
+typedef struct kdsl_queue kdsl_queue;
+
+/** Makes a queue that runs independently of all others. */
+KDSL_API kdsl_status kdsl_queue_create(kdsl_device *device, kdsl_queue **queue);
+
+/** Enqueues on your CUstream or cudaStream_t (null is the default stream), which must outlive the
+ * queue, or on your in-order cl_command_queue. It must belong to the device's context. */
+KDSL_API kdsl_status kdsl_queue_adopt(kdsl_device *device, void *native, kdsl_queue **queue);
+
+/** The device that the queue runs on. */
+KDSL_API kdsl_device *kdsl_queue_device(const kdsl_queue *queue);
+
+/** The queue's CUstream or cl_command_queue. */
+KDSL_API void *kdsl_queue_native(const kdsl_queue *queue);
+
+/** Waits for everything enqueued, and reports a fault if a kernel has had one since last time. */
+KDSL_API kdsl_status kdsl_queue_wait(kdsl_queue *queue);
+
+/** Frees the queue. Work already enqueued still runs. */
+KDSL_API void kdsl_queue_free(kdsl_queue *queue);
+
+/* ---- Buffers: row-major arrays on a device ---- */
+
+typedef struct kdsl_buffer kdsl_buffer;
+
+/** Vectors and structs take one more axis: `float4 p[n]` is KDSL_FLOAT of shape (n, 4), and
+ * `Body b[n]` is KDSL_STRUCT of shape (n, sizeof(Body)). Rank 0 is one element. */
+typedef struct kdsl_shape {
+    uint32_t rank;
+    int64_t extents[KDSL_MAX_RANK + 1];
+} kdsl_shape;
+
+/** KDSL_SHAPE(4, n), in C. In C++, write kdsl_shape{2, {4, n}}. */
+#define KDSL_SHAPE(...) \
+    ((kdsl_shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+
+typedef struct kdsl_buffer_info {
+    kdsl_kind kind;
+    kdsl_shape shape;
+    size_t size; /**< bytes */
+} kdsl_buffer_info;
+
+/** Allocates an array, which may be empty. Its contents are unspecified until written. */
+KDSL_API kdsl_status kdsl_buffer_create(kdsl_device *device, kdsl_kind kind, kdsl_shape shape,
+                                        kdsl_buffer **buffer);
+
+/** Wraps your CUDA device pointer, which must outlive the buffer, or your cl_mem. */
+KDSL_API kdsl_status kdsl_buffer_adopt(kdsl_device *device, void *native, kdsl_kind kind,
+                                       kdsl_shape shape, kdsl_buffer **buffer);
+
+/** Sees the bytes of `whole` from `offset` on as another array. OpenCL devices need the offset to
+ * be a multiple of their base alignment, typically 128 to 512 bytes. */
+KDSL_API kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_kind kind,
+                                      kdsl_shape shape, kdsl_buffer **view);
+
+/** The buffer's type, shape and size. */
+KDSL_API const kdsl_buffer_info *kdsl_buffer_describe(const kdsl_buffer *buffer);
+
+/** The buffer's CUDA device pointer or cl_mem; null if it is empty. */
+KDSL_API void *kdsl_buffer_native(const kdsl_buffer *buffer);
+
+/** Frees the buffer once the work that uses it is done. */
+KDSL_API void kdsl_buffer_free(kdsl_buffer *buffer);
+
+/* ---- Copies. Offsets and sizes are in bytes. ---- */
+
+/** Copies to the device, then waits as kdsl_queue_wait does. */
+KDSL_API kdsl_status kdsl_write(kdsl_queue *queue, kdsl_buffer *to, size_t offset, const void *from,
+                                size_t size);
+
+/** Copies from the device, then waits as kdsl_queue_wait does. */
+KDSL_API kdsl_status kdsl_read(kdsl_queue *queue, const kdsl_buffer *from, size_t offset, void *to,
+                               size_t size);
+
+/** Enqueues a copy to the device. Leave `from` alone until it has run. */
+KDSL_API kdsl_status kdsl_write_async(kdsl_queue *queue, kdsl_buffer *to, size_t offset,
+                                      const void *from, size_t size);
+
+/** Enqueues a copy from the device. Leave `to` alone until it has run. */
+KDSL_API kdsl_status kdsl_read_async(kdsl_queue *queue, const kdsl_buffer *from, size_t offset,
+                                     void *to, size_t size);
+
+/** Enqueues a copy between two ranges, on one device, that do not overlap. */
+KDSL_API kdsl_status kdsl_copy(kdsl_queue *queue, kdsl_buffer *to, size_t to_offset,
+                               const kdsl_buffer *from, size_t from_offset, size_t size);
+
+/** Enqueues the clearing of a whole buffer. */
+KDSL_API kdsl_status kdsl_zero(kdsl_queue *queue, kdsl_buffer *buffer);
+
+/** Allocates page-locked host memory, with which copies are faster and overlap other work. */
+KDSL_API kdsl_status kdsl_pinned_create(kdsl_device *device, size_t size, void **memory);
+
+/** Frees memory from kdsl_pinned_create. Copies that use it must have finished. */
+KDSL_API void kdsl_pinned_free(void *memory);
+
+/* ---- Events: points in a queue ---- */
+
+typedef struct kdsl_event kdsl_event;
+
+/** Makes an event, to be recorded any number of times. */
+KDSL_API kdsl_status kdsl_event_create(kdsl_device *device, kdsl_event **event);
+
+/** Moves the event to the present end of the queue. */
+KDSL_API kdsl_status kdsl_event_record(kdsl_event *event, kdsl_queue *queue);
+
+/** Waits until the event has been reached. Faults are left for kdsl_queue_wait to report. */
+KDSL_API kdsl_status kdsl_event_wait(kdsl_event *event);
+
+/** Holds back the queue's later work, but not the caller, until the event has been reached. */
+KDSL_API kdsl_status kdsl_queue_follow(kdsl_queue *queue, kdsl_event *event);
+
+/** Waits for both events and gives the device's time between them. An adopted OpenCL queue needs
+ * CL_QUEUE_PROFILING_ENABLE for this. */
+KDSL_API kdsl_status kdsl_event_elapsed(kdsl_event *start, kdsl_event *end, double *milliseconds);
+
+/** Frees the event. */
+KDSL_API void kdsl_event_free(kdsl_event *event);
+
+/* ---- Modules and kernels. A variant is built for the device when a launch first needs it. ---- */
+
+typedef struct kdsl_module kdsl_module;
+typedef struct kdsl_kernel kdsl_kernel;
+
+/** The kernel for a descriptor that outlives the device, as those of generated launchers do. It
+ * belongs to the device, and asking again is cheap. */
+KDSL_API kdsl_status kdsl_device_kernel(kdsl_device *device,
+                                        const kdsl_kernel_descriptor *descriptor,
+                                        kdsl_kernel **kernel);
+
+/** Makes a module of descriptors, which must outlive it. */
+KDSL_API kdsl_status kdsl_module_create(kdsl_device *device,
+                                        const kdsl_kernel_descriptor *const *descriptors,
+                                        size_t count, kdsl_module **module);
+
+/** Finds "norm2", or an instance of a template: "solve<float>", "tiled<cfloat, 16>". The kernel
+ * belongs to the module. */
+KDSL_API kdsl_status kdsl_module_kernel(kdsl_module *module, const char *name,
+                                        kdsl_kernel **kernel);
+
+/** Saves the plain kernels and the instances found so far, with source for both targets and machine
+ * code for the module's device. Free the bytes with kdsl_free. */
+KDSL_API kdsl_status kdsl_module_save(kdsl_module *module, void **bytes, size_t *size);
+
+/** Loads a saved module on any device. A module is code: load only those you trust. */
+KDSL_API kdsl_status kdsl_module_load(kdsl_device *device, const void *bytes, size_t size,
+                                      kdsl_module **module);
+
+/** Frees the module and its kernels. Launches prepared from them stay valid. */
+KDSL_API void kdsl_module_free(kdsl_module *module);
+
+/** The kernel's signature and variants. */
+KDSL_API const kdsl_kernel_descriptor *kdsl_kernel_describe(const kdsl_kernel *kernel);
+
+/* ---- Launches ---- */
+
+/** Pass one for each parameter, in order, then one for each extent that no buffer's shape fixes. */
+typedef struct kdsl_argument {
+    kdsl_buffer *buffer;
+    const void *value;
+    size_t size;
+    kdsl_kind kind;
+    const char *extent_name;
+    int64_t extent;
+} kdsl_argument;
+
+/** The argument for an array, or for a reduction, whose buffer has one element. */
+static inline kdsl_argument kdsl_pass_buffer(kdsl_buffer *buffer) {
+    kdsl_argument argument = {buffer, NULL, 0, KDSL_BOOL, NULL, 0};
+    return argument;
+}
+
+/** The argument for a number, a vector (`kind` is that of a component) or a KDSL_STRUCT. */
+static inline kdsl_argument kdsl_pass_value(kdsl_kind kind, const void *value, size_t size) {
+    kdsl_argument argument = {NULL, value, size, kind, NULL, 0};
+    return argument;
+}
+
+/** The argument for an extent. */
+static inline kdsl_argument kdsl_pass_extent(const char *name, int64_t extent) {
+    kdsl_argument argument = {NULL, NULL, 0, KDSL_LONG, name, extent};
+    return argument;
+}
+
+/** Checks the arguments and enqueues the kernel. Values are copied before it returns. */
+KDSL_API kdsl_status kdsl_run(kdsl_queue *queue, kdsl_kernel *kernel,
+                              const kdsl_argument *arguments, size_t count);
+
+typedef struct kdsl_launch kdsl_launch;
+
+/** Does all the checking, building and allocating of kdsl_run, and enqueues nothing. */
+KDSL_API kdsl_status kdsl_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
+                                         const kdsl_argument *arguments, size_t count,
+                                         kdsl_launch **launch);
+
+/** Enqueues the launch, any number of times. It neither allocates nor waits, so a CUDA graph can
+ * capture it; keep the launch for as long as the graph. */
+KDSL_API kdsl_status kdsl_launch_enqueue(kdsl_launch *launch);
+
+/** The variant that the arguments selected. */
+KDSL_API const kdsl_variant *kdsl_launch_variant(const kdsl_launch *launch);
+
+/** Frees the launch. Work already enqueued still runs. */
+KDSL_API void kdsl_launch_free(kdsl_launch *launch);
+
+/* ---- Machine code and the disk cache ---- */
+
+typedef struct kdsl_machine_code {
+    kdsl_binary binary;
+    uint32_t registers, stack_size,
+        spill_size; /**< of the entry, for each thread; sizes in bytes */
+} kdsl_machine_code;
+
+/** Has NVRTC build a CUDA variant for an architecture (90 for sm_90). It needs no GPU. Free the
+ * result with kdsl_free. */
+KDSL_API kdsl_status kdsl_variant_build(const kdsl_variant *variant, uint32_t architecture,
+                                        kdsl_machine_code **code);
+
+typedef struct kdsl_cache_info {
+    char folder[4096]; /**< KDSL_CACHE_DIR, or kdsl in the user's cache folder */
+    uint64_t entries, size, max_size;
+} kdsl_cache_info;
+
+/** Says where the cache of built kernels is and what it holds. */
+KDSL_API kdsl_status kdsl_cache_describe(kdsl_cache_info *info);
+
+/** Removes the cache's entries, and nothing else in its folder. */
+KDSL_API kdsl_status kdsl_cache_clear(void);
+
+/* ================================== Part two: KDSL::kdsl ====================================== */
+
+typedef enum kdsl_math { KDSL_MATH_PRECISE, KDSL_MATH_FAST } kdsl_math;
+
+/** How to translate. All zero, or a null pointer, is the default. */
+typedef struct kdsl_options {
+    const char *const *definitions; /**< "NAME=VALUE", as for -D */
+    size_t definition_count;
+    const char *const *import_folders; /**< as for -I */
+    size_t import_folder_count;
+    kdsl_math math;
+    bool unchecked;       /**< leave out the checks that could not be proven */
+    bool line_directives; /**< put #line in device source */
+    bool colour;          /**< colour diagnostics for a terminal */
+    bool unoptimised;     /**< run only the passes that correctness needs */
+} kdsl_options;
+
+/* ---- Compiling at run time ---- */
+
+/** Makes a module of KDSL source. Imports are looked for from the working folder. */
+KDSL_API kdsl_status kdsl_module_compile(kdsl_device *device, const char *source,
+                                         const kdsl_options *options, kdsl_module **module);
+
+/** Makes a module of a KDSL file. */
+KDSL_API kdsl_status kdsl_module_compile_file(kdsl_device *device, const char *path,
+                                              const kdsl_options *options, kdsl_module **module);
+
+/* ---- Programs: translation without a device. Results live as long as the program. ---- */
+
+typedef struct kdsl_program kdsl_program;
+
+/** Reads a file and checks everything in it that is not a template. */
+KDSL_API kdsl_status kdsl_program_from_file(const char *path, const kdsl_options *options,
+                                            kdsl_program **program);
+
+/** The same for text. Messages call it `name`, and imports are looked for beside that. */
+KDSL_API kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t length,
+                                            const kdsl_options *options, kdsl_program **program);
+
+/** Checks the templates too, for every type of their class. */
+KDSL_API kdsl_status kdsl_program_check(kdsl_program *program);
+
+/** Has libclang compile the source of every default instance, for both targets. */
+KDSL_API kdsl_status kdsl_program_verify(kdsl_program *program);
+
+typedef struct kdsl_names {
+    const char *const *items;
+    size_t count;
+} kdsl_names;
+
+typedef enum kdsl_listing {
+    KDSL_LIST_FILES,      /**< the paths read: the main file, imports, and what they include */
+    KDSL_LIST_KERNELS,    /**< the kernels' names */
+    KDSL_LIST_SIGNATURES, /**< in the same order, their source text up to the body */
+    KDSL_LIST_INSTANCES,  /**< plain kernels, and each template for each type of its class */
+    KDSL_LIST_LIBRARY     /**< the library's functions, sorted */
+} kdsl_listing;
+
+/** Lists something about the program. */
+KDSL_API kdsl_status kdsl_program_list(kdsl_program *program, kdsl_listing what, kdsl_names *names);
+
+/** Describes an instance, with variants for each target whose bit, 1 << target, is in `targets`. */
+KDSL_API kdsl_status kdsl_program_describe(kdsl_program *program, const char *instance,
+                                           unsigned targets,
+                                           const kdsl_kernel_descriptor **descriptor);
+
+/** One self-contained device source with every variant of the instances. */
+KDSL_API kdsl_status kdsl_program_source(kdsl_program *program, kdsl_target target,
+                                         kdsl_names instances, const char **source);
+
+/** The compiler's form of the instances after a pass. The error for a wrong name lists them. */
+KDSL_API kdsl_status kdsl_program_dump(kdsl_program *program, kdsl_target target,
+                                       kdsl_names instances, const char *pass, const char **text);
+
+/** Makes a module of the program. One program can serve several devices. */
+KDSL_API kdsl_status kdsl_module_from_program(kdsl_device *device, kdsl_program *program,
+                                              kdsl_module **module);
+
+/** Frees the program once its modules have been freed. */
+KDSL_API void kdsl_program_free(kdsl_program *program);
+
+/* ---- Calls: kernels and expressions on named host data, as the command line runs them ---- */
+
+/** The type of a number; null for KDSL_STRUCT. */
+KDSL_API const kdsl_type *kdsl_number_type(kdsl_kind kind);
+
+/** A named array or number in host memory, in the host's byte order, at any alignment.
+ *
+ * Numbers convert as they do implicitly in the language. One number also serves as a list of one.
+ * A vector is one more axis. Structs match field by field, by name, whatever their layout; untyped
+ * numbers can fill one in order. */
+typedef struct kdsl_value {
+    const char *name; /**< of a parameter, an extent, a template parameter or an operand */
+    /** The value as written, or null. A template parameter needs only this: "float", "256". */
+    const char *text;
+    const kdsl_type *type; /**< a number or a struct; null if there is only `text` */
+    bool untyped; /**< typed in: a (u)long, double or cdouble with no precision of its own */
+    /** The kernel's writes go to `data`, whose type must then be the parameter's. Otherwise `data`
+     * is only read, and the result is a new array. */
+    bool writable;
+    void *data;
+    uint32_t rank;
+    const int64_t *shape;
+    const int64_t *strides; /**< in bytes, of any sign; null for row-major without gaps */
+} kdsl_value;
+
+typedef struct kdsl_call kdsl_call;
+
+/** Deduces template arguments and extents from the values, builds the kernel and allocates its
+ * buffers. Outputs that are not given start at zero. A null `kernel` means the module's only one.
+ * The values, with all they point to, must outlive the call. */
+KDSL_API kdsl_status kdsl_call_kernel(kdsl_queue *queue, kdsl_module *module, const char *kernel,
+                                      const kdsl_value *values, size_t count, kdsl_call **call);
+
+/** The same for an elementwise expression of the values, with NumPy's broadcasting. Untyped numbers
+ * take the precision of the widest typed real or complex operand. Beside typed integers alone,
+ * whole ones take their type. Otherwise they are double or cdouble. The one result is "result". */
+KDSL_API kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *expression,
+                                          const kdsl_value *values, size_t count,
+                                          const kdsl_options *options, kdsl_call **call);
+
+/** Sends the values, runs the kernel and fetches the results, each time afresh. `milliseconds`,
+ * unless null, receives the device's time for the kernel alone. */
+KDSL_API kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds);
+
+/** The writable arrays and reductions, in the kernel's order. They belong to the call, are filled
+ * by kdsl_call_run, and are row-major unless they were given as `writable`. */
+KDSL_API const kdsl_value *kdsl_call_results(const kdsl_call *call, size_t *count);
+
+/** Frees the call and its results. */
+KDSL_API void kdsl_call_free(kdsl_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
