@@ -1,0 +1,51 @@
+# The benchmarks. Their peers in CUDA C++ are built where nvcc is found.
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+    if(NOT CMAKE_CUDA_ARCHITECTURES)
+        execute_process(COMMAND nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader
+            OUTPUT_VARIABLE capability ERROR_QUIET)
+        set(CMAKE_CUDA_ARCHITECTURES 90)
+        if(capability MATCHES "^([0-9]+)\\.([0-9])")
+            set(CMAKE_CUDA_ARCHITECTURES ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+        endif()
+    endif()
+    enable_language(CUDA)
+    set(CMAKE_CUDA_STANDARD 17)
+else()
+    message(STATUS "No nvcc: the benchmarks run without their CUDA peers")
+endif()
+set(KDSL_CCCL_INCLUDE "" CACHE PATH "Headers of a newer Thrust and libcu++ than the toolkit's")
+
+add_library(bench_support STATIC bench.c)
+target_include_directories(bench_support PUBLIC .)
+target_link_libraries(bench_support PUBLIC KDSL::kdsl m)
+
+# kdsl_add_benchmark(NAME sources... [PEERS file.cu...] [TEXTS files...])
+# Makes the target bench_NAME, which builds bench/NAME. With nvcc it has the PEERS too, and
+# BENCH_CUDA_PEERS is defined. For each of TEXTS, `const char text[] = {#include "FILE.inc"};` gives
+# its contents.
+function(kdsl_add_benchmark name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PEERS;TEXTS")
+    add_executable(bench_${name} ${arg_UNPARSED_ARGUMENTS})
+    set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(bench_${name} PRIVATE bench_support)
+    target_include_directories(bench_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    if(arg_PEERS AND CMAKE_CUDA_COMPILER)
+        target_sources(bench_${name} PRIVATE ${arg_PEERS})
+        target_compile_definitions(bench_${name} PRIVATE BENCH_CUDA_PEERS)
+        target_include_directories(bench_${name} PRIVATE ${KDSL_CCCL_INCLUDE})
+    endif()
+    foreach(text ${arg_TEXTS})
+        file(READ ${text} hex HEX)
+        string(REGEX REPLACE "(..)" "'\\\\x\\1'," characters ${hex})
+        cmake_path(GET text FILENAME file)
+        file(CONFIGURE OUTPUT ${file}.inc CONTENT "${characters}0\n")
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text})
+    endforeach()
+endfunction()
+
+kdsl_add_benchmark(math math.c math_trial.c PEERS math_peers.cu TEXTS math_kernels.kdsl.in)
+find_package(OpenMP REQUIRED COMPONENTS C)
+target_link_libraries(bench_math PRIVATE OpenMP::OpenMP_C)

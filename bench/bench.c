@@ -1,0 +1,82 @@
+/* What the benchmarks share: checked calls, timing, test data and the reporting of goals. */
+#include "bench.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { TIMED_RUNS = 5 };
+
+void bench_fail(const char *format, ...) {
+    fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    exit(1);
+}
+
+void bench_check(kdsl_status status) {
+    if (status != KDSL_OK) bench_fail("%s", kdsl_message());
+}
+
+void *bench_allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (!memory) bench_fail("out of memory");
+    return memory;
+}
+
+double bench_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double bench_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* All runs are enqueued before the first wait, so the device never idles between two events. */
+double bench_time(kdsl_queue *queue, void (*enqueue)(void *context), void *context) {
+    kdsl_event *events[TIMED_RUNS + 1];
+    for (int i = 0; i <= TIMED_RUNS; i++)
+        bench_check(kdsl_event_create(kdsl_queue_device(queue), &events[i]));
+    for (int i = 0; i <= TIMED_RUNS; i++) {
+        enqueue(context);
+        bench_check(kdsl_event_record(events[i], queue));
+    }
+    bench_check(kdsl_queue_wait(queue));
+
+    double milliseconds[TIMED_RUNS];
+    for (int i = 0; i < TIMED_RUNS; i++)
+        bench_check(kdsl_event_elapsed(events[i], events[i + 1], &milliseconds[i]));
+    for (int i = 0; i <= TIMED_RUNS; i++) kdsl_event_free(events[i]);
+    return bench_median(milliseconds, TIMED_RUNS);
+}
+
+static void enqueue_launch(void *launch) {
+    bench_check(kdsl_launch_enqueue(launch));
+}
+
+double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch) {
+    return bench_time(queue, enqueue_launch, launch);
+}
+
+double bench_uniform(uint64_t *state, double low, double high) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX generator */
+    return low + (high - low) * 0x1p-53 * (double)(*state >> 11);
+}
+
+void bench_goal(const char *what, double ratio, GoalSide side, double goal) {
+    bool met = side == AT_LEAST ? ratio >= goal : ratio <= goal;
+    printf("%-64s %6.2fx   goal %s %.2fx   %s\n", what, ratio, side == AT_LEAST ? ">=" : "<=", goal,
+           met ? "met" : "MISSED");
+}

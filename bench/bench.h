@@ -1,0 +1,36 @@
+/* What the benchmarks share: checked calls, timing, test data and the reporting of goals. */
+#ifndef KDSL_BENCH_H
+#define KDSL_BENCH_H
+
+#include "kdsl.h"
+
+/* Prints the message and exits with status 1. */
+_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Fails with the library's message unless the call succeeded. */
+void bench_check(kdsl_status status);
+
+/* Zeroed memory, or failure. */
+void *bench_allocate(size_t count, size_t size);
+
+/* A monotonic clock. */
+double bench_seconds(void);
+
+/* Sorts the values. */
+double bench_median(double *values, size_t count);
+
+/* The median of the device's milliseconds for what `enqueue` puts on the queue, after a warm-up. */
+double bench_time(kdsl_queue *queue, void (*enqueue)(void *context), void *context);
+
+/* The same for a prepared launch. */
+double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch);
+
+/* The next number in [low, high) of the sequence that `*state` stands for. Any state will do. */
+double bench_uniform(uint64_t *state, double low, double high);
+
+typedef enum { AT_LEAST, AT_MOST } GoalSide;
+
+/* Prints a line with a ratio, its goal and whether it is met. */
+void bench_goal(const char *what, double ratio, GoalSide side, double goal);
+
+#endif

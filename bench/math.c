@@ -1,0 +1,191 @@
+/* Times the mathematical library beside NVIDIA's: in registers, through memory, on awkward data and
+ * through OpenCL. docs/speed.md describes the method.
+ *
+ * Usage: math [EXPRESSION...]     only those rows; KDSL_DEVICE picks the device */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "math_trial.h"
+
+/* Ratios, each NaN where it does not apply. The first four are to the faster peer. */
+typedef enum { ORDINARY, ZEROS, REAL_AXIS, WIDE, STREAMING, THROUGH_OPENCL, RATIO_COUNT } Ratio;
+
+typedef struct {
+    bool selected[MATH_FUNCTION_COUNT];
+    Rig *rigs[2], *opencl_rigs[2]; /* float, double */
+    double ratios[2][MATH_FUNCTION_COUNT][RATIO_COUNT];
+} Benchmark;
+
+static const char *const precision_names[] = {"float", "double"};
+
+/* ---- Measuring ---- */
+
+/* The same GPU as OpenCL sees it, or null. */
+static kdsl_device *open_opencl_twin(const kdsl_device_info *gpu) {
+    if (gpu->target != KDSL_TARGET_CUDA) return NULL;
+    kdsl_device_info *list;
+    size_t count;
+    kdsl_device *twin = NULL;
+    bench_check(kdsl_device_list(&list, &count));
+    for (size_t i = 0; i < count && !twin; i++)
+        if (list[i].target == KDSL_TARGET_OPENCL && strcmp(list[i].name, gpu->name) == 0)
+            bench_check(kdsl_device_open(list[i].id, &twin));
+    kdsl_free(list);
+    return twin;
+}
+
+static void build_kernels(Benchmark *benchmark) {
+#pragma omp parallel for collapse(2) schedule(dynamic)
+    for (int function = 0; function < MATH_FUNCTION_COUNT; function++) {
+        for (int precision = 0; precision < 2; precision++) {
+            if (!benchmark->selected[function]) continue;
+            bool streams = math_functions[function].kind == KIND_COMPLEX;
+            rig_build(benchmark->rigs[precision], function, streams);
+            if (benchmark->opencl_rigs[precision])
+                rig_build(benchmark->opencl_rigs[precision], function, false);
+        }
+    }
+}
+
+static void print_cell(double value, int decimals, bool right) {
+    if (isnan(value))
+        printf(" %8s ", "-");
+    else
+        printf(" %8.*f%c", decimals, value, right ? ' ' : '!');
+}
+
+static void print_rate(double rate, bool right) {
+    print_cell(rate, rate < 10 ? 3 : 0, right);
+}
+
+static void measure(Benchmark *benchmark, int precision, MathFunction function) {
+    const FunctionRow *row = &math_functions[function];
+    Rig *rig = benchmark->rigs[precision], *opencl_rig = benchmark->opencl_rigs[precision];
+    double *ratios = benchmark->ratios[precision][function];
+    bool right[RATIO_COUNT] = {true, true, true, true, true, true};
+    for (Ratio ratio = 0; ratio < RATIO_COUNT; ratio++) ratios[ratio] = NAN;
+
+    printf("%-6s %-13s", precision_names[precision], row->expression);
+    const DataSet sets[] = {row->domain, DATA_ZEROS, DATA_REAL_AXIS, DATA_WIDE};
+    for (Ratio ratio = 0; ratio <= (row->kind == KIND_COMPLEX ? WIDE : ORDINARY); ratio++) {
+        bool thrust_right = true, nvidia_right = true, is_real = row->kind == KIND_REAL;
+        double ours = kdsl_rate(rig, function, sets[ratio]);
+        double thrust =
+            is_real ? NAN : peer_rate(rig, PEER_THRUST, function, sets[ratio], &thrust_right);
+        double nvidia = peer_rate(rig, is_real ? PEER_CUDA_MATH : PEER_LIBCUDACXX, function,
+                                  sets[ratio], &nvidia_right);
+        ratios[ratio] = ours / fmax(thrust, nvidia);
+        right[ratio] = thrust > nvidia ? thrust_right : nvidia_right;
+        if (ratio != ORDINARY) continue;
+        print_rate(ours, true);
+        print_rate(thrust, thrust_right);
+        print_rate(nvidia, nvidia_right);
+        if (opencl_rig)
+            ratios[THROUGH_OPENCL] = kdsl_rate(opencl_rig, function, row->domain) / ours;
+    }
+    if (row->kind == KIND_COMPLEX) ratios[STREAMING] = kdsl_streaming_fraction(rig, function);
+    for (Ratio ratio = 0; ratio < RATIO_COUNT; ratio++) print_cell(ratios[ratio], 2, right[ratio]);
+    putchar('\n');
+    fflush(stdout);
+}
+
+/* ---- Goals ---- */
+
+typedef struct {
+    const char *what;
+    FunctionKind kind;
+    Ratio ratio;
+    double mean, lowest; /* 0 where there is no goal */
+} Goal;
+
+static const Goal goals[] = {
+    {"complex functions", KIND_COMPLEX, ORDINARY, 2, 1.25},
+    {"complex product", KIND_PRODUCT, ORDINARY, 0, 0.9},
+    {"constant powers", KIND_POWER, ORDINARY, 3, 0},
+    {"streaming / copy", KIND_COMPLEX, STREAMING, 0, 0.9},
+    {"a tenth zeros", KIND_COMPLEX, ZEROS, 1, 0},
+    {"real axis", KIND_COMPLEX, REAL_AXIS, 1, 0},
+    {"sixty decades", KIND_COMPLEX, WIDE, 1, 0},
+    {"OpenCL / CUDA", KIND_COMPLEX, THROUGH_OPENCL, 0.85, 0.85},
+    {"real functions", KIND_REAL, ORDINARY, 1, 1},
+};
+
+static void report(const Benchmark *benchmark, const Goal *goal) {
+    double log_sum = 0, lowest = INFINITY;
+    int count = 0;
+    char what[128], lowest_what[128];
+    for (int precision = 0; precision < 2; precision++) {
+        for (int function = 0; function < MATH_FUNCTION_COUNT; function++) {
+            const FunctionRow *row = &math_functions[function];
+            double ratio = benchmark->ratios[precision][function][goal->ratio];
+            if (!benchmark->selected[function] || row->kind != goal->kind || isnan(ratio)) continue;
+            log_sum += log(ratio);
+            count++;
+            if (ratio >= lowest) continue;
+            lowest = ratio;
+            snprintf(lowest_what, sizeof lowest_what, "%s, lowest (%s %s)", goal->what,
+                     precision_names[precision], row->expression);
+        }
+    }
+    if (count == 0) {
+        printf("%s: not measured\n", goal->what);
+        return;
+    }
+    snprintf(what, sizeof what, "%s, geometric mean of %d", goal->what, count);
+    if (goal->mean) bench_goal(what, exp(log_sum / count), AT_LEAST, goal->mean);
+    if (goal->lowest) bench_goal(lowest_what, lowest, AT_LEAST, goal->lowest);
+}
+
+/* ---- The program ---- */
+
+static void select_functions(bool *selected, char **expressions, int count) {
+    for (int function = 0; function < MATH_FUNCTION_COUNT; function++) selected[function] = !count;
+    for (int i = 0; i < count; i++) {
+        int function = 0;
+        while (strcmp(math_functions[function].expression, expressions[i]) != 0)
+            if (++function == MATH_FUNCTION_COUNT)
+                bench_fail("no row is called '%s': see bench/math_functions.h", expressions[i]);
+        selected[function] = true;
+    }
+}
+
+static void print_heading(const kdsl_device_info *info) {
+    int version = peer_version();
+    printf("%s, %s\n", info->name, info->driver);
+    if (version) printf("Thrust and libcu++ %d.%d\n", version / 1000000, version / 1000 % 1000);
+    puts("A ! marks a peer whose results were far off. For real functions the peer is CUDA's own.\n"
+         "\n"
+         "                        billions a second            "
+         "KDSL / the faster peer                  stream    OpenCL\n"
+         "                         KDSL    Thrust   libcu++  "
+         "ordinary     zeros real axis      wide    / copy    / CUDA");
+}
+
+int main(int argc, char **argv) {
+    static Benchmark benchmark;
+    select_functions(benchmark.selected, argv + 1, argc - 1);
+
+    kdsl_device *device;
+    bench_check(kdsl_device_open(NULL, &device));
+    const kdsl_device_info *info = kdsl_device_describe(device);
+    kdsl_device *twin = open_opencl_twin(info);
+    for (int precision = 0; precision < 2; precision++) {
+        benchmark.rigs[precision] = rig_create(device, precision);
+        if (twin) benchmark.opencl_rigs[precision] = rig_create(twin, precision);
+    }
+    build_kernels(&benchmark);
+
+    print_heading(info);
+    for (int precision = 0; precision < 2; precision++) {
+        for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
+            if (benchmark.selected[function]) measure(&benchmark, precision, function);
+        putchar('\n');
+        rig_free(benchmark.rigs[precision]);
+        rig_free(benchmark.opencl_rigs[precision]);
+    }
+    for (size_t i = 0; i < sizeof goals / sizeof *goals; i++) report(&benchmark, &goals[i]);
+    kdsl_device_free(twin);
+    kdsl_device_free(device);
+    return 0;
+}
