@@ -1,0 +1,14 @@
+/* The commands. Each returns its exit status, unless it exits first. */
+#ifndef KDSL_CLI_COMMANDS_H
+#define KDSL_CLI_COMMANDS_H
+
+#include "options.h"
+
+int command_compile(const Options *options);
+int command_check(const Options *options);
+int command_run(const Options *options);
+int command_eval(const Options *options);
+int command_devices(const Options *options);
+int command_cache(const Options *options);
+
+#endif

@@ -1,0 +1,178 @@
+/* kdsl compile and kdsl check: translation without a device. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "host.h"
+#include "output.h"
+#include "paths.h"
+#include "process.h"
+#include "report.h"
+
+enum { CUDA_ONLY = 1 << KDSL_TARGET_CUDA, BOTH_TARGETS = CUDA_ONLY | 1 << KDSL_TARGET_OPENCL };
+
+typedef struct {
+    const Options *options;
+    kdsl_program *program;
+    kdsl_names sources, instances;
+    Words written; /* the files so far, for --depfile */
+    HostModule module;
+} Compilation;
+
+int command_check(const Options *options) {
+    bool is_clean = true;
+    for (size_t i = 0; i < options->operands.count; i++) {
+        kdsl_program *program;
+        const char *path = options->operands.items[i];
+        is_clean &= succeeded(kdsl_program_from_file(path, &options->translation, &program)) &&
+                    succeeded(kdsl_program_check(program)) &&
+                    (!options->verify || succeeded(kdsl_program_verify(program)));
+        kdsl_program_free(program);
+    }
+    return is_clean ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool wants_launchers(const Options *options) {
+    return options->host || options->header;
+}
+
+/* Device source, or the dump that takes its place. */
+static bool wants_text(const Options *options) {
+    if (options->outputs.count || options->dump) return true;
+    if (wants_launchers(options)) return false;
+    return options->targets || !(options->manifest || options->report);
+}
+
+static void check_usage(const Options *options) {
+    if (options->outputs.count > 1) die_of_usage("-o is given more than once");
+    if (options->host && !options->header) die_of_usage("--host needs --header OUT.h as well");
+    if (wants_text(options) && options->targets == BOTH_TARGETS)
+        die_of_usage("device source is for one --target at a time");
+    if (wants_text(options) && !options->targets && !options->dump)
+        die_of_usage("say what to make: --target cuda, --target opencl, or --host and --header");
+    if (options->depfile && !options->outputs.count && !wants_launchers(options) &&
+        !options->manifest)
+        die_of_usage("--depfile needs an output file for its rule");
+    if (options->architecture_count && options->targets && !(options->targets & CUDA_ONLY))
+        die_of_usage("--arch is for the CUDA target");
+    if (options->architecture_count && !options->host && !options->report)
+        die_of_usage("--arch is for --host and --report");
+}
+
+static FILE *create(Compilation *compilation, const char *path) {
+    APPEND(compilation->written.items, compilation->written.count, path);
+    return open_output(plan_output(path, compilation->sources));
+}
+
+static bool has_kernel(const HostModule *module, const char *name) {
+    for (size_t k = 0; k < module->kernel_count; k++)
+        if (strcmp(module->kernels[k].name, name) == 0) return true;
+    return false;
+}
+
+/* Describes each instance once, however it is spelled, and for no target unless that is needed. */
+static kdsl_kernel_descriptor *describe_instances(Compilation *compilation) {
+    const Options *options = compilation->options;
+    kdsl_names asked = {options->instances.items, options->instances.count};
+    if (asked.count == 0)
+        require(kdsl_program_list(compilation->program, KDSL_LIST_INSTANCES, &asked));
+    unsigned targets = options->targets ? options->targets : BOTH_TARGETS;
+    if (!options->host && !options->manifest && !options->report) targets = 0;
+
+    HostModule *module = &compilation->module;
+    kdsl_kernel_descriptor *kernels = allocate(asked.count, sizeof *kernels);
+    const char **names = allocate(asked.count, sizeof *names);
+    module->kernels = kernels;
+    for (size_t i = 0; i < asked.count; i++) {
+        const kdsl_kernel_descriptor *kernel;
+        require(kdsl_program_describe(compilation->program, asked.items[i], targets, &kernel));
+        if (has_kernel(module, kernel->name)) continue;
+        names[module->kernel_count] = kernel->name;
+        kernels[module->kernel_count++] = *kernel;
+    }
+    compilation->instances = (kdsl_names){names, module->kernel_count};
+    return kernels;
+}
+
+static kdsl_binary build_binary(const kdsl_variant *variant, uint32_t architecture) {
+    kdsl_machine_code *code;
+    require(kdsl_variant_build(variant, architecture, &code));
+    kdsl_binary binary = code->binary;
+    binary.bytes = memcpy(allocate(binary.size, 1), binary.bytes, binary.size);
+    kdsl_free(code);
+    return binary;
+}
+
+static void add_machine_code(kdsl_kernel_descriptor *kernel, const Options *options) {
+    kdsl_variant *variants = allocate(kernel->variant_count, sizeof *variants);
+    for (uint32_t i = 0; i < kernel->variant_count; i++) {
+        variants[i] = kernel->variants[i];
+        if (variants[i].target != KDSL_TARGET_CUDA) continue;
+        kdsl_binary *binaries = allocate(options->architecture_count, sizeof *binaries);
+        for (size_t a = 0; a < options->architecture_count; a++)
+            binaries[a] = build_binary(&kernel->variants[i], options->architectures[a]);
+        variants[i].binaries = binaries;
+        variants[i].binary_count = (uint32_t)options->architecture_count;
+    }
+    kernel->variants = variants;
+}
+
+static void write_launchers(Compilation *compilation, kdsl_kernel_descriptor *kernels) {
+    const Options *options = compilation->options;
+    const HostModule *module = &compilation->module;
+    const char *problem = check_host_names(module);
+    if (problem) die("%s", problem);
+    if (options->host) {
+        for (size_t k = 0; k < module->kernel_count; k++) add_machine_code(&kernels[k], options);
+        write_host_launchers(create(compilation, options->host), module);
+    }
+    write_host_header(create(compilation, options->header), module);
+}
+
+static void write_text(Compilation *compilation) {
+    const Options *options = compilation->options;
+    kdsl_target target = options->targets & ~CUDA_ONLY ? KDSL_TARGET_OPENCL : KDSL_TARGET_CUDA;
+    const char *text;
+    if (options->dump)
+        require(kdsl_program_dump(compilation->program, target, compilation->instances,
+                                  options->dump, &text));
+    else
+        require(kdsl_program_source(compilation->program, target, compilation->instances, &text));
+    fputs(text, options->outputs.count ? create(compilation, options->outputs.items[0]) : stdout);
+}
+
+int command_compile(const Options *options) {
+    check_usage(options);
+    const char *path = options->operands.items[0];
+    Compilation compilation = {.options = options,
+                               .module = {.source_name = name_of(path),
+                                          .prefix = options->prefix,
+                                          .header_path = options->header,
+                                          .launchers_path = options->host,
+                                          .grow = grow,
+                                          .format = format_text,
+                                          .include_path = include_path}};
+    require(kdsl_program_from_file(path, &options->translation, &compilation.program));
+    require(kdsl_program_list(compilation.program, KDSL_LIST_FILES, &compilation.sources));
+    kdsl_kernel_descriptor *kernels = describe_instances(&compilation);
+
+    if (options->report) {
+        FILE *out = wants_text(options) && !options->outputs.count ? stderr : stdout;
+        for (size_t k = 0; k < compilation.module.kernel_count; k++)
+            write_report(out, &kernels[k], options->architectures, options->architecture_count);
+    }
+    if (wants_launchers(options)) write_launchers(&compilation, kernels);
+    if (wants_text(options)) write_text(&compilation);
+    if (options->manifest) {
+        const char *problem =
+            write_manifest(create(&compilation, options->manifest), &compilation.module);
+        if (problem) die("%s", problem);
+    }
+    if (options->depfile) {
+        kdsl_names targets = {compilation.written.items, compilation.written.count};
+        write_dependencies(create(&compilation, options->depfile), targets, compilation.sources);
+    }
+    commit_outputs();
+    kdsl_program_free(compilation.program);
+    return EXIT_SUCCESS;
+}

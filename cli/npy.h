@@ -1,0 +1,23 @@
+/* NumPy's .npy files, versions 1 to 3. */
+#ifndef KDSL_CLI_NPY_H
+#define KDSL_CLI_NPY_H
+
+#include <stdio.h>
+
+#include "kdsl.h"
+
+#define NPY_MAGIC "\x93NUMPY"
+#define NPY_NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
+
+/* The letter that NumPy's type codes have for a kind of number: the "f" of "<f8". */
+static inline char npy_letter(kdsl_kind kind) {
+    return "biuiuiuiuffcc"[kind];
+}
+
+/* Fills in the value's type, shape, strides and data, in the host's byte order, or exits. */
+void read_npy(const char *path, kdsl_value *value);
+
+/* Writes a row-major value. Errors are left in the stream. */
+void write_npy(FILE *out, const kdsl_value *value);
+
+#endif

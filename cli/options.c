@@ -1,0 +1,214 @@
+/* One table of flags drives getopt_long and --help. */
+#include "options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "process.h"
+
+enum { OPERAND = 1, FIRST_LONG_FLAG = 256, MAX_TIMED_RUNS = 1000000, MAX_ARCHITECTURE = 9999 };
+
+enum {
+    FLAG_ARCH = FIRST_LONG_FLAG,
+    FLAG_DEPFILE,
+    FLAG_DEVICE,
+    FLAG_DUMP,
+    FLAG_FP64,
+    FLAG_HEADER,
+    FLAG_HOST,
+    FLAG_INSTANCE,
+    FLAG_LINE_DIRECTIVES,
+    FLAG_MANIFEST,
+    FLAG_MATH,
+    FLAG_PREFIX,
+    FLAG_REPORT,
+    FLAG_TARGET,
+    FLAG_TIME,
+    FLAG_UNCHECKED,
+    FLAG_VERIFY
+};
+
+enum {
+    RUNNING = COMMAND_RUN | COMMAND_EVAL,
+    TRANSLATING = COMMAND_COMPILE | COMMAND_CHECK | RUNNING,
+    ALL = TRANSLATING | COMMAND_DEVICES | COMMAND_CACHE
+};
+
+typedef struct {
+    int code;
+    unsigned commands;
+    const char *name;     /* null for a flag that is only a letter */
+    const char *argument; /* as --help shows it: it starts with '[' if it is optional */
+    const char *help;
+} Flag;
+
+static const Flag flags[] = {
+    {FLAG_TARGET, COMMAND_COMPILE, "target", " cuda|opencl",
+     "the language to emit; with --host, the only one to embed"},
+    {'o', COMMAND_COMPILE, NULL, " OUT", "write the device source here, not on standard output"},
+    {'o', COMMAND_RUN, NULL, " NAME=PATH", "save an output as a .npy file instead of printing it"},
+    {'o', COMMAND_EVAL, NULL, " PATH", "save the result as a .npy file instead of printing it"},
+    {FLAG_HOST, COMMAND_COMPILE, "host", " OUT.c", "write typed C launchers, device code included"},
+    {FLAG_HEADER, COMMAND_COMPILE, "header", " OUT.h", "write their header"},
+    {FLAG_PREFIX, COMMAND_COMPILE, "prefix", " NAME",
+     "start their names with this, not the file's"},
+    {FLAG_ARCH, COMMAND_COMPILE, "arch", " sm_NN,...",
+     "embed, or report on, machine code for these GPUs"},
+    {FLAG_INSTANCE, COMMAND_COMPILE, "instance", " 'NAME<ARGS>'",
+     "emit this kernel or template instance; may be repeated"},
+    {FLAG_DEPFILE, COMMAND_COMPILE, "depfile", " OUT.d", "write the files read, as a Make rule"},
+    {FLAG_MANIFEST, COMMAND_COMPILE, "manifest", " OUT.json",
+     "write signatures, layouts and launch rules"},
+    {FLAG_LINE_DIRECTIVES, COMMAND_COMPILE, "line-directives", "",
+     "point debuggers and profilers at the KDSL source"},
+    {FLAG_DUMP, COMMAND_COMPILE, "dump", " PASS", "write the compiler's own form after a pass"},
+    {FLAG_REPORT, COMMAND_COMPILE, "report", "", "list checks left, doubles, registers and spills"},
+    {FLAG_VERIFY, COMMAND_CHECK, "verify", "", "also have libclang check the emitted source"},
+    {FLAG_TIME, RUNNING, "time", "[=RUNS]", "print the compile time and the median kernel time"},
+    {FLAG_DEVICE, TRANSLATING, "device", " cuda|opencl[:N]",
+     "where to run (default: KDSL_DEVICE, or the best present)"},
+    {'D', TRANSLATING, NULL, " NAME=VALUE", "replace the value of a file-scope constant"},
+    {'I', TRANSLATING, NULL, " FOLDER", "look for imports here too"},
+    {FLAG_MATH, TRANSLATING, "math", " precise|fast", "fast leaves out the paths for rare inputs"},
+    {FLAG_FP64, TRANSLATING, "fp64", " auto|native", "doubles are the device's own"},
+    {FLAG_UNCHECKED, TRANSLATING, "unchecked", "", "leave out checks that could not be proven"},
+    {'h', ALL, "help", "", "show this"},
+};
+
+static const char *spelling(const Flag *flag) {
+    return flag->name ? format_text("--%s", flag->name) : format_text("-%c", flag->code);
+}
+
+void print_flags(Command command) {
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (flag->commands & command)
+            printf("  %-26s%s\n", format_text("%s%s", spelling(flag), flag->argument), flag->help);
+}
+
+static void require_flag_of(Command command, const char *command_name, int code) {
+    const Flag *foreign = NULL;
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (flag->code != code) continue;
+        if (flag->commands & command) return;
+        foreign = flag;
+    }
+    if (foreign) die_of_usage("'kdsl %s' does not take %s", command_name, spelling(foreign));
+}
+
+/* Whether the word is the second of two choices. */
+static bool choose(const char *flag, const char *word, const char *first, const char *second) {
+    if (strcmp(word, first) != 0 && strcmp(word, second) != 0)
+        die_of_usage("%s takes %s or %s, not '%s'", flag, first, second, word);
+    return strcmp(word, second) == 0;
+}
+
+/* The number from 1 to `limit` that the text spells, or 0. */
+static size_t parse_count(const char *text, long limit) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    return *end || count < 1 || count > limit ? 0 : (size_t)count;
+}
+
+static void add_architectures(Options *options, char *list) {
+    for (char *word; (word = strsep(&list, ","));) {
+        size_t number = parse_count(word + (strncmp(word, "sm_", 3) ? 0 : 3), MAX_ARCHITECTURE);
+        if (!number) die_of_usage("--arch takes names like sm_90, not '%s'", word);
+        APPEND(options->architectures, options->architecture_count, (uint32_t)number);
+    }
+}
+
+static void add_word(Words *words, const char *word) {
+    APPEND(words->items, words->count, word);
+}
+
+static void apply(Options *options, Words *definitions, Words *folders, int code, char *word) {
+    switch (code) {
+    case OPERAND: add_word(&options->operands, word); break;
+    case 'o': add_word(&options->outputs, word); break;
+    case 'I': add_word(folders, word); break;
+    case 'D':
+        if (!strchr(word, '=')) die_of_usage("-D takes NAME=VALUE, not '%s'", word);
+        add_word(definitions, word);
+        break;
+    case 'h': options->help = true; break;
+    case FLAG_ARCH: add_architectures(options, word); break;
+    case FLAG_DEPFILE: options->depfile = word; break;
+    case FLAG_DEVICE: options->device = word; break;
+    case FLAG_DUMP: options->dump = word; break;
+    case FLAG_HEADER: options->header = word; break;
+    case FLAG_HOST: options->host = word; break;
+    case FLAG_INSTANCE: add_word(&options->instances, word); break;
+    case FLAG_LINE_DIRECTIVES: options->translation.line_directives = true; break;
+    case FLAG_MANIFEST: options->manifest = word; break;
+    case FLAG_PREFIX: options->prefix = word; break;
+    case FLAG_REPORT: options->report = true; break;
+    case FLAG_UNCHECKED: options->translation.unchecked = true; break;
+    case FLAG_VERIFY: options->verify = true; break;
+    case FLAG_TARGET:
+        options->targets |= 1U << (choose("--target", word, "cuda", "opencl") ? KDSL_TARGET_OPENCL
+                                                                              : KDSL_TARGET_CUDA);
+        break;
+    case FLAG_MATH:
+        if (strcmp(word, "reproducible") == 0) die("--math reproducible is not available");
+        options->translation.math =
+            choose("--math", word, "precise", "fast") ? KDSL_MATH_FAST : KDSL_MATH_PRECISE;
+        break;
+    case FLAG_FP64:
+        if (strcmp(word, "soft") == 0) die("--fp64 soft is not available");
+        choose("--fp64", word, "auto", "native");
+        break;
+    case FLAG_TIME:
+        options->timed_runs = word ? parse_count(word, MAX_TIMED_RUNS) : 1;
+        if (!options->timed_runs)
+            die_of_usage("--time takes from 1 to %d runs, not '%s'", MAX_TIMED_RUNS, word);
+        break;
+    }
+}
+
+/* "-x**2" is an expression, where getopt would see the flag -x. */
+static bool is_negated_expression(const char *word) {
+    return word[0] == '-' && !strchr("-DIo", word[1]) && strcmp(word, "-h") != 0;
+}
+
+static const struct option *long_flags(void) {
+    struct option *table = allocate(COUNT_OF(flags) + 1, sizeof *table), *next = table;
+    for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        int argument = flag->argument[0] == '[' ? optional_argument
+                       : flag->argument[0]      ? required_argument
+                                                : no_argument;
+        if (flag->name) *next++ = (struct option){flag->name, argument, NULL, flag->code};
+    }
+    return table;
+}
+
+Options parse_options(Command command, int count, char **arguments) {
+    static const char letters[] = "-:o:D:I:h"; /* operands in order, and no messages */
+    const struct option *table = long_flags();
+    Options options = {0};
+    Words definitions = {0}, folders = {0};
+
+    optind = 0; /* start afresh */
+    getopt_long(1, arguments, letters, table, NULL);
+    while (optind < count) {
+        char *word = arguments[optind];
+        if (command == COMMAND_EVAL && is_negated_expression(word)) {
+            add_word(&options.operands, arguments[optind++]);
+            continue;
+        }
+        int code = getopt_long(count, arguments, letters, table, NULL);
+        if (code == -1) break;
+        if (code == '?') die_of_usage("unknown flag '%s'", word);
+        if (code == ':') die_of_usage("%s needs a value", word);
+        require_flag_of(command, arguments[0], code);
+        apply(&options, &definitions, &folders, code, optarg);
+    }
+    while (optind < count) add_word(&options.operands, arguments[optind++]);
+
+    options.translation.definitions = definitions.items;
+    options.translation.definition_count = definitions.count;
+    options.translation.import_folders = folders.items;
+    options.translation.import_folder_count = folders.count;
+    return options;
+}

@@ -1,0 +1,31 @@
+/* What lasts as long as the command does: its memory, and its ways of ending. */
+#ifndef KDSL_CLI_PROCESS_H
+#define KDSL_CLI_PROCESS_H
+
+#include "kdsl.h"
+
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { EXIT_USAGE = 2 };
+
+/* Each prints a message and exits: for a fault in the program, data or run, and for wrong usage. */
+_Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void die_of_usage(const char *format, ...) PRINTF_LIKE(1);
+
+/* When a library call has failed, these print its message; `require` then exits. */
+bool succeeded(kdsl_status status);
+void require(kdsl_status status);
+
+/* Zeroed memory that is never freed. */
+void *allocate(size_t count, size_t size);
+
+/* Returns room for one more than the `count` items, which came from here or are none. */
+void *grow(void *items, size_t count, size_t size);
+#define APPEND(items, count, item)                                                         \
+    ((items) = grow((void *)(items), (count), sizeof *(items)), (items)[(count)] = (item), \
+     (void)(count)++)
+
+char *format_text(const char *format, ...) PRINTF_LIKE(1);
+
+#endif

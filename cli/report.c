@@ -1,0 +1,78 @@
+/* What each variant of a kernel costs: checks left, doubles, memory, registers and spills. */
+#include "report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "host.h"
+#include "process.h"
+
+static const uint32_t default_architecture = 90;
+
+static void write_conditions(FILE *out, const kdsl_variant *variant) {
+    if (variant->needs & KDSL_NEEDS_DISJOINT) fputs("    if no output overlaps an array\n", out);
+    if (variant->needs & KDSL_NEEDS_ALIGNED) fputs("    if arrays are aligned to 16 bytes\n", out);
+    for (uint32_t i = 0; i < variant->condition_count; i++)
+        fprintf(out, "    if %s\n", variant->conditions[i].text);
+}
+
+/* The numbers that a fault would show are not known yet. */
+static void write_message(FILE *out, const char *message) {
+    static const char *const numbers[] = {"{value}", "{unsigned}", "{bound}"};
+    while (*message) {
+        size_t length = 0;
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            if (strncmp(message, numbers[i], strlen(numbers[i])) == 0) length = strlen(numbers[i]);
+        fputc(length ? '?' : *message, out);
+        message += length ? length : 1;
+    }
+}
+
+static void write_checks(FILE *out, const kdsl_variant *variant) {
+    for (uint32_t i = 0; i < variant->fault_site_count; i++) {
+        const kdsl_fault_site *site = &variant->fault_sites[i];
+        fprintf(out, "    %s:%" PRIu32 ":%" PRIu32 ": ", site->file, site->line, site->column);
+        write_message(out, site->message);
+        fputc('\n', out);
+    }
+}
+
+static void write_registers(FILE *out, const kdsl_variant *variant, uint32_t architecture,
+                            bool is_required) {
+    kdsl_machine_code *code;
+    kdsl_status status = kdsl_variant_build(variant, architecture, &code);
+    if (status == KDSL_ERROR_UNAVAILABLE && !is_required) {
+        fputs("    registers and spills are not known without NVRTC\n", out);
+        return;
+    }
+    require(status);
+    fprintf(out,
+            "    sm_%" PRIu32 ": %" PRIu32 " registers, %" PRIu32 " bytes of stack, %" PRIu32
+            " bytes of spills\n",
+            architecture, code->registers, code->stack_size, code->spill_size);
+    kdsl_free(code);
+}
+
+void write_report(FILE *out, const kdsl_kernel_descriptor *kernel, const uint32_t *architectures,
+                  size_t architecture_count) {
+    fprintf(out, "%s: ", kernel->name);
+    if (kernel->first_double_line)
+        fprintf(out, "uses doubles, first on line %" PRIu32 "\n", kernel->first_double_line);
+    else
+        fputs("no doubles\n", out);
+
+    for (uint32_t i = 0; i < kernel->variant_count; i++) {
+        const kdsl_variant *variant = &kernel->variants[i];
+        fprintf(out, "  %s %s: %" PRIu32 " check%s left\n", target_name(variant->target),
+                variant->name, variant->fault_site_count,
+                variant->fault_site_count == 1 ? "" : "s");
+        write_checks(out, variant);
+        write_conditions(out, variant);
+        if (variant->shared_size)
+            fprintf(out, "    %" PRIu64 " bytes of shared memory\n", variant->shared_size);
+        if (variant->target != KDSL_TARGET_CUDA) continue;
+        if (architecture_count == 0) write_registers(out, variant, default_architecture, false);
+        for (size_t a = 0; a < architecture_count; a++)
+            write_registers(out, variant, architectures[a], true);
+    }
+}

@@ -1,0 +1,148 @@
+/* kdsl run and kdsl eval: read the values, make the call, print or save its results. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "commands.h"
+#include "npy.h"
+#include "output.h"
+#include "process.h"
+#include "value.h"
+
+typedef struct {
+    const Options *options;
+    kdsl_names sources;
+    kdsl_value *values;
+    size_t value_count;
+    kdsl_queue *queue;
+    kdsl_call *call;
+    double compile_time;
+    bool names_results;
+} Job;
+
+static double milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static void read_values(Job *job, size_t first_operand) {
+    const Words *operands = &job->options->operands;
+    for (size_t i = first_operand; i < operands->count; i++)
+        APPEND(job->values, job->value_count, parse_assignment(operands->items[i]));
+}
+
+static void open_queue(Job *job) {
+    kdsl_device *device;
+    require(kdsl_device_open(job->options->device, &device));
+    require(kdsl_queue_create(device, &job->queue));
+    kdsl_device_free(device);
+}
+
+static const char *list_names(const kdsl_value *results, size_t count) {
+    const char *names = count ? results[0].name : "none";
+    for (size_t i = 1; i < count; i++) names = format_text("%s, %s", names, results[i].name);
+    return names;
+}
+
+/* Gives each result its file from -o NAME=PATH, or null. A lone result needs no name. */
+static Output **plan_outputs(const Job *job, const kdsl_value *results, size_t count) {
+    Output **outputs = allocate(count, sizeof *outputs);
+    for (size_t i = 0; i < job->options->outputs.count; i++) {
+        const char *path = job->options->outputs.items[i];
+        const char *equals = job->names_results ? strchr(path, '=') : NULL;
+        size_t index = 0;
+        if (equals) {
+            const char *name = format_text("%.*s", (int)(equals - path), path);
+            while (index < count && strcmp(results[index].name, name) != 0) index++;
+            if (index == count)
+                die("the kernel has no output called '%s'; it has %s", name,
+                    list_names(results, count));
+            path = equals + 1;
+        } else if (count != 1) {
+            die_of_usage("-o takes NAME=PATH; the outputs are %s", list_names(results, count));
+        }
+        if (outputs[index]) die_of_usage("-o is given twice for '%s'", results[index].name);
+        outputs[index] = plan_output(path, job->sources);
+    }
+    return outputs;
+}
+
+static int compare_times(const void *a, const void *b) {
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+static void run_timed(const Job *job, size_t runs) {
+    double *times = allocate(runs, sizeof *times);
+    for (size_t i = 0; i < runs; i++) require(kdsl_call_run(job->call, &times[i]));
+    qsort(times, runs, sizeof *times, compare_times);
+    fprintf(stderr, "compile %.1f ms\nkernel %.4f ms\n", job->compile_time,
+            (times[(runs - 1) / 2] + times[runs / 2]) / 2);
+}
+
+static void print_result(const Job *job, const kdsl_value *result) {
+    int column = job->names_results ? printf("%s = ", result->name) : 0;
+    print_value(stdout, result, column);
+    putchar('\n');
+}
+
+static int finish(Job *job) {
+    size_t count;
+    const kdsl_value *results = kdsl_call_results(job->call, &count);
+    Output **outputs = plan_outputs(job, results, count);
+
+    if (job->options->timed_runs)
+        run_timed(job, job->options->timed_runs);
+    else
+        require(kdsl_call_run(job->call, NULL));
+
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]) write_npy(open_output(outputs[i]), &results[i]);
+    commit_outputs();
+    for (size_t i = 0; i < count; i++)
+        if (!outputs[i]) print_result(job, &results[i]);
+
+    kdsl_call_free(job->call);
+    kdsl_queue_free(job->queue);
+    return EXIT_SUCCESS;
+}
+
+int command_run(const Options *options) {
+    const Words *operands = &options->operands;
+    const char *kernel =
+        operands->count > 1 && !strchr(operands->items[1], '=') ? operands->items[1] : NULL;
+    Job job = {.options = options, .names_results = true};
+
+    kdsl_program *program;
+    double start = milliseconds_now();
+    require(kdsl_program_from_file(operands->items[0], &options->translation, &program));
+    job.compile_time = milliseconds_now() - start;
+    require(kdsl_program_list(program, KDSL_LIST_FILES, &job.sources));
+
+    read_values(&job, kernel ? 2 : 1);
+    open_queue(&job);
+
+    kdsl_module *module;
+    start = milliseconds_now();
+    require(kdsl_module_from_program(kdsl_queue_device(job.queue), program, &module));
+    require(kdsl_call_kernel(job.queue, module, kernel, job.values, job.value_count, &job.call));
+    job.compile_time += milliseconds_now() - start;
+
+    int status = finish(&job);
+    kdsl_module_free(module);
+    kdsl_program_free(program);
+    return status;
+}
+
+int command_eval(const Options *options) {
+    Job job = {.options = options};
+    read_values(&job, 1);
+    open_queue(&job);
+
+    double start = milliseconds_now();
+    require(kdsl_call_expression(job.queue, options->operands.items[0], job.values, job.value_count,
+                                 &options->translation, &job.call));
+    job.compile_time = milliseconds_now() - start;
+    return finish(&job);
+}

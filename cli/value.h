@@ -1,0 +1,45 @@
+/* Values as people type and read them. What is printed can be typed in again. */
+#ifndef KDSL_CLI_VALUE_H
+#define KDSL_CLI_VALUE_H
+
+#include <stdio.h>
+
+#include "kdsl.h"
+
+enum { MAX_VALUE_RANK = KDSL_MAX_RANK + 1 }; /* the components of a vector are one more axis */
+
+/* A number of any type. A long double holds every 64-bit integer exactly. */
+typedef struct {
+    kdsl_kind kind;
+    long double re, im;
+} Number;
+
+static inline bool is_complex(kdsl_kind kind) {
+    return kind == KDSL_CFLOAT || kind == KDSL_CDOUBLE;
+}
+
+static inline bool is_single(kdsl_kind kind) {
+    return kind == KDSL_FLOAT || kind == KDSL_CFLOAT;
+}
+
+/* Reads "2", "1e-3", "1+2i" or "true" as a bool, long, ulong, double or cdouble. Returns where the
+ * number ends, or null if none starts here or it is too large for a double. */
+const char *scan_number(const char *text, Number *number);
+
+/* Reads NAME=VALUE, and the file that it may name. Exits if it cannot. */
+kdsl_value parse_assignment(const char *word);
+
+size_t element_count(uint32_t rank, const int64_t *shape);
+
+/* A struct's field as an array of numbers or structs, whose `shape` has room for MAX_VALUE_RANK. */
+kdsl_value field_value(const kdsl_field *field, void *structure, int64_t *shape);
+
+Number load_number(kdsl_kind kind, const void *data);
+
+/* With the fewest digits that read back exactly. */
+void print_number(FILE *out, Number number);
+
+/* Prints a row-major value that starts in the given column, abridged if it is long. */
+void print_value(FILE *out, const kdsl_value *value, int column);
+
+#endif

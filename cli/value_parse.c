@@ -1,0 +1,217 @@
+/* NAME=VALUE: a number, a list, a .npy file, or the name of a type. */
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "npy.h"
+#include "process.h"
+#include "value.h"
+
+static const char *skip_blanks(const char *text) {
+    return text + strspn(text, " \t\r\n");
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* A whole number keeps every digit, which a double could not. "-0" is not one. */
+static void refine_if_whole(const char *text, const char *end, Number *number) {
+    const char *digits = text + (*text == '-' || *text == '+');
+    char *whole_end;
+    errno = 0;
+    unsigned long long size = strtoull(digits, &whole_end, starts_with(digits, "0x") ? 16 : 10);
+    if (whole_end != end || errno) return;
+    if (*text == '-' && (size == 0 || size - 1 > INT64_MAX)) return;
+    number->kind = *text != '-' && size > INT64_MAX ? KDSL_ULONG : KDSL_LONG;
+    number->re = *text == '-' ? -(long double)size : (long double)size;
+}
+
+/* One term: "2", "-1.5", "2i", "-j". */
+static const char *scan_term(const char *text, Number *number) {
+    char *end;
+    errno = 0;
+    double value = strtod(text, &end);
+    if (errno == ERANGE && isinf(value)) return NULL;
+    bool has_digits = end != text;
+    if (!has_digits) {
+        value = *text == '-' ? -1 : 1;
+        end += *text == '-' || *text == '+';
+    }
+    if (*end == 'i' || *end == 'j') {
+        *number = (Number){KDSL_CDOUBLE, 0, value};
+        return end + 1;
+    }
+    if (!has_digits) return NULL;
+    *number = (Number){KDSL_DOUBLE, value, 0};
+    refine_if_whole(text, end, number);
+    return end;
+}
+
+static const char *scan_sum(const char *text, Number *number) {
+    const char *end = scan_term(text, number);
+    if (!end || number->kind == KDSL_CDOUBLE) return end;
+    const char *sign = skip_blanks(end);
+    if (*sign != '+' && *sign != '-') return end;
+    Number second;
+    const char *second_end = scan_term(skip_blanks(sign + 1), &second);
+    if (!second_end || second.kind != KDSL_CDOUBLE) return end;
+    *number = (Number){KDSL_CDOUBLE, number->re, *sign == '-' ? -second.im : second.im};
+    return second_end;
+}
+
+const char *scan_number(const char *text, Number *number) {
+    if (starts_with(text, "true") || starts_with(text, "false")) {
+        *number = (Number){KDSL_BOOL, *text == 't', 0};
+        return text + strlen(*text == 't' ? "true" : "false");
+    }
+    if (*text != '(') return scan_sum(text, number);
+    const char *end = scan_sum(text + 1, number); /* as Python prints it: (1+2j) */
+    return end && *end == ')' ? end + 1 : NULL;
+}
+
+/* ---- Lists ---- */
+
+typedef struct {
+    const char *at;
+    const char *problem; /* null unless there is more to say than that no number is `at` */
+    Number *numbers;
+    size_t count;
+    uint32_t rank;
+    bool has_rank;
+    int64_t shape[MAX_VALUE_RANK];
+    bool has_extent[MAX_VALUE_RANK];
+} ListReader;
+
+static const char ragged[] = "its rows differ in length";
+
+static bool refuse(ListReader *reader, const char *problem) {
+    reader->problem = problem;
+    return false;
+}
+
+static bool settle_rank(ListReader *reader, uint32_t rank) {
+    if (reader->has_rank && reader->rank != rank) return refuse(reader, ragged);
+    reader->rank = rank;
+    reader->has_rank = true;
+    return true;
+}
+
+static bool read_items(ListReader *reader, uint32_t axis, char closer);
+
+static bool read_item(ListReader *reader, uint32_t depth) {
+    if (*reader->at == '[') {
+        reader->at = skip_blanks(reader->at + 1);
+        if (!read_items(reader, depth, ']')) return false;
+        reader->at = skip_blanks(reader->at + 1);
+        return true;
+    }
+    Number number;
+    const char *end = scan_number(reader->at, &number);
+    if (!end) return false;
+    APPEND(reader->numbers, reader->count, number);
+    reader->at = skip_blanks(end);
+    return settle_rank(reader, depth);
+}
+
+static bool read_items(ListReader *reader, uint32_t axis, char closer) {
+    if (axis == MAX_VALUE_RANK) return refuse(reader, "it has too many axes");
+    int64_t length = 0;
+    for (; *reader->at != closer; length++) {
+        if (!*reader->at) return refuse(reader, "a ']' is missing");
+        if (!read_item(reader, axis + 1)) return false;
+        if (*reader->at == ',')
+            reader->at = skip_blanks(reader->at + 1);
+        else if (*reader->at && *reader->at != closer)
+            return false;
+    }
+    if (reader->has_extent[axis] && reader->shape[axis] != length) return refuse(reader, ragged);
+    reader->shape[axis] = length;
+    reader->has_extent[axis] = true;
+    return length > 0 || settle_rank(reader, axis + 1);
+}
+
+/* The outermost brackets may be left out. */
+static bool read_list(ListReader *reader, const char *text) {
+    *reader = (ListReader){.at = skip_blanks(text)};
+    if (!read_item(reader, 0)) return false;
+    if (*reader->at != ',') return !*reader->at;
+    *reader = (ListReader){.at = skip_blanks(text)};
+    return read_items(reader, 0, '\0');
+}
+
+static kdsl_kind common_kind(const Number *numbers, size_t count) {
+    kdsl_kind kind = count ? KDSL_BOOL : KDSL_LONG;
+    bool has_negative = false;
+    for (size_t i = 0; i < count; i++) {
+        if (numbers[i].kind > kind) kind = numbers[i].kind;
+        has_negative |= numbers[i].re < 0;
+    }
+    return kind == KDSL_ULONG && has_negative ? KDSL_DOUBLE : kind;
+}
+
+static void fill_value(kdsl_value *value, const ListReader *list) {
+    kdsl_kind kind = common_kind(list->numbers, list->count);
+    value->type = kdsl_number_type(kind);
+    value->untyped = kind != KDSL_BOOL;
+    value->rank = list->rank;
+    value->shape = memcpy(allocate(1, sizeof list->shape), list->shape, sizeof list->shape);
+    void *data = value->data = allocate(list->count, value->type->size);
+    for (size_t i = 0; i < list->count; i++) {
+        Number number = list->numbers[i];
+        switch (kind) {
+        case KDSL_BOOL: ((bool *)data)[i] = number.re != 0; break;
+        case KDSL_LONG: ((int64_t *)data)[i] = (int64_t)number.re; break;
+        case KDSL_ULONG: ((uint64_t *)data)[i] = (uint64_t)number.re; break;
+        case KDSL_DOUBLE: ((double *)data)[i] = (double)number.re; break;
+        default:
+            ((double *)data)[2 * i] = (double)number.re;
+            ((double *)data)[2 * i + 1] = (double)number.im;
+        }
+    }
+}
+
+/* ---- Telling the kinds of value apart ---- */
+
+static bool could_be_type(const char *text) {
+    return isalpha((unsigned char)*text) && !strpbrk(text, "./,");
+}
+
+static bool is_path(const char *text) {
+    const char *suffix = strrchr(text, '.');
+    bool is_named_so = (suffix && strcasecmp(suffix, ".npy") == 0) || strspn(text, "./~") > 1 ||
+                       *text == '/' || (isalpha((unsigned char)*text) && strchr(text, '/'));
+    return is_named_so || access(text, F_OK) == 0;
+}
+
+static const char *describe_problem(const ListReader *reader) {
+    if (reader->problem) return reader->problem;
+    if (!*reader->at) return "the value is empty";
+    if (starts_with(reader->at, "−")) return "'−' is not the ASCII minus sign; write '-'";
+    errno = 0;
+    if (isinf(strtod(reader->at, NULL)) && errno == ERANGE) return "it is too large for a double";
+    return format_text("unexpected '%.20s'; a value is a number (2, 1e-3, 1+2i), a list (1,2,3), "
+                       "a .npy file or a type",
+                       reader->at);
+}
+
+kdsl_value parse_assignment(const char *word) {
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word) die_of_usage("expected NAME=VALUE, not '%s'", word);
+    const char *text = equals + 1;
+    kdsl_value value = {.name = format_text("%.*s", (int)(equals - word), word), .text = text};
+
+    ListReader reader;
+    if (read_list(&reader, text))
+        fill_value(&value, &reader);
+    else if (could_be_type(text))
+        return value;
+    else if (is_path(text))
+        read_npy(text, &value);
+    else
+        die("cannot read %.80s: %s", word, describe_problem(&reader));
+    return value;
+}

@@ -1,0 +1,159 @@
+/* Prints values as nested lists, with the fewest digits that read back exactly. */
+#include <fenv.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "value.h"
+
+/* As in NumPy, an array above the limit shows only the edges of each axis. */
+enum { ABRIDGE_ABOVE = 1000, EDGE_ITEMS = 3 };
+
+/* Exponents in this range are written out as zeros. */
+enum { MIN_PLAIN_EXPONENT = -4, MAX_PLAIN_EXPONENT = 15, NUMBER_SIZE = 32 };
+
+size_t element_count(uint32_t rank, const int64_t *shape) {
+    size_t count = 1;
+    for (uint32_t axis = 0; axis < rank; axis++) count *= (size_t)shape[axis];
+    return count;
+}
+
+kdsl_value field_value(const kdsl_field *field, void *structure, int64_t *shape) {
+    kdsl_value value = {.name = field->name, .type = field->type, .shape = shape};
+    if (structure) value.data = (char *)structure + field->offset;
+    for (; value.rank < field->rank; value.rank++) shape[value.rank] = field->shape[value.rank];
+    if (field->type->lanes > 1) {
+        shape[value.rank++] = field->type->lanes;
+        value.type = kdsl_number_type(field->type->kind);
+    }
+    return value;
+}
+
+Number load_number(kdsl_kind kind, const void *data) {
+    const float *floats = data;
+    const double *doubles = data;
+    switch (kind) {
+    case KDSL_CHAR: return (Number){kind, *(const int8_t *)data, 0};
+    case KDSL_SHORT: return (Number){kind, *(const int16_t *)data, 0};
+    case KDSL_USHORT: return (Number){kind, *(const uint16_t *)data, 0};
+    case KDSL_INT: return (Number){kind, *(const int32_t *)data, 0};
+    case KDSL_UINT: return (Number){kind, *(const uint32_t *)data, 0};
+    case KDSL_LONG: return (Number){kind, *(const int64_t *)data, 0};
+    case KDSL_ULONG: return (Number){kind, *(const uint64_t *)data, 0};
+    case KDSL_FLOAT: return (Number){kind, floats[0], 0};
+    case KDSL_DOUBLE: return (Number){kind, doubles[0], 0};
+    case KDSL_CFLOAT: return (Number){kind, floats[0], floats[1]};
+    case KDSL_CDOUBLE: return (Number){kind, doubles[0], doubles[1]};
+    default: return (Number){kind, *(const uint8_t *)data, 0};
+    }
+}
+
+static bool reads_back(char *text, double size, bool single, int digits, int rounding) {
+    fesetround(rounding);
+    snprintf(text, NUMBER_SIZE, "%.*e", digits - 1, size);
+    fesetround(FE_TONEAREST);
+    double read = strtod(text, NULL);
+    return single ? (float)read == size && strtof(text, NULL) == size : read == size;
+}
+
+/* The gap above a power of two is the wider one, so there the shortest may not be the nearest. */
+static void find_shortest(char *text, double size, bool single) {
+    for (int digits = 1; digits <= DBL_DECIMAL_DIG; digits++)
+        if (reads_back(text, size, single, digits, FE_TONEAREST) ||
+            reads_back(text, size, single, digits, FE_UPWARD))
+            return;
+}
+
+static void print_real(FILE *out, double value, bool single, const char *plus) {
+    fputs(signbit(value) && !isnan(value) ? "-" : plus, out);
+    if (!isfinite(value)) {
+        fputs(isnan(value) ? "nan" : "inf", out);
+        return;
+    }
+    char text[NUMBER_SIZE];
+    find_shortest(text, fabs(value), single);
+    const char *end = strchr(text, 'e');
+    int exponent = atoi(end + 1);
+    if (exponent < MIN_PLAIN_EXPONENT || exponent > MAX_PLAIN_EXPONENT) {
+        fputs(text, out);
+        return;
+    }
+    const char *digit = text;
+    for (int place = exponent > 0 ? exponent : 0; place >= 0 || digit < end; place--) {
+        if (place == -1) fputc('.', out);
+        if (*digit == '.') digit++;
+        fputc(place <= exponent && digit < end ? *digit++ : '0', out);
+    }
+}
+
+void print_number(FILE *out, Number number) {
+    if (number.kind == KDSL_BOOL)
+        fputs(number.re != 0 ? "true" : "false", out);
+    else if (number.kind < KDSL_FLOAT)
+        fprintf(out, "%.0Lf", number.re);
+    else
+        print_real(out, (double)number.re, is_single(number.kind), "");
+    if (is_complex(number.kind)) {
+        print_real(out, (double)number.im, is_single(number.kind), "+");
+        fputc('i', out);
+    }
+}
+
+typedef struct {
+    FILE *out;
+    bool abridged;
+    int column; /* where rows line up, or negative to keep them on one line */
+} Style;
+
+static void print_array(Style style, kdsl_value value);
+
+static void print_element(FILE *out, const kdsl_type *type, void *data) {
+    if (type->kind != KDSL_STRUCT) {
+        print_number(out, load_number(type->kind, data));
+        return;
+    }
+    fputc('{', out);
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        int64_t shape[MAX_VALUE_RANK];
+        kdsl_value field = field_value(&type->fields[i], data, shape);
+        fprintf(out, "%s%s: ", i ? ", " : "", field.name);
+        print_value(out, &field, -1);
+    }
+    fputc('}', out);
+}
+
+static void print_separator(Style style, const kdsl_value *array) {
+    if (style.column >= 0 && (array->rank > 1 || array->type->kind == KDSL_STRUCT))
+        fprintf(style.out, ",\n%*s", style.column, "");
+    else
+        fputs(", ", style.out);
+}
+
+static void print_array(Style style, kdsl_value value) {
+    if (value.rank == 0) {
+        print_element(style.out, value.type, value.data);
+        return;
+    }
+    kdsl_value row = {.type = value.type, .rank = value.rank - 1, .shape = value.shape + 1};
+    size_t row_size = element_count(row.rank, row.shape) * value.type->size;
+    int64_t length = value.shape[0];
+    if (style.column >= 0) style.column++;
+    fputc('[', style.out);
+    for (int64_t i = 0; i < length; i++) {
+        if (i) print_separator(style, &value);
+        if ((style.abridged || !row_size) && i == EDGE_ITEMS && length > 2 * EDGE_ITEMS) {
+            fputs("...", style.out);
+            print_separator(style, &value);
+            i = length - EDGE_ITEMS;
+        }
+        if (row_size) row.data = (char *)value.data + (size_t)i * row_size;
+        print_array(style, row);
+    }
+    fputc(']', style.out);
+}
+
+void print_value(FILE *out, const kdsl_value *value, int column) {
+    bool abridged = element_count(value->rank, value->shape) > ABRIDGE_ABOVE;
+    print_array((Style){out, abridged, column}, *value);
+}

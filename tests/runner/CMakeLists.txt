@@ -1,0 +1,28 @@
+add_executable(kdsl_runner
+    cases.c device_checks.c diagnostics.c main.c nvrtc.c results.c source_checks.c)
+target_include_directories(kdsl_runner PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+target_link_libraries(kdsl_runner PRIVATE kdsl_cli_parts ${CMAKE_DL_LIBS})
+set_target_properties(kdsl_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# kdsl_add_source_tests(NAME FILE...)
+# Adds NAME@source, and NAME@DEVICE for each device if a file has anything to run.
+function(kdsl_add_source_tests name)
+    set(files)
+    set(has_runs FALSE)
+    foreach(file ${ARGN})
+        get_filename_component(file ${file} ABSOLUTE)
+        list(APPEND files ${file})
+        file(STRINGS ${file} runs REGEX "//! *run" LIMIT_COUNT 1)
+        if(runs)
+            set(has_runs TRUE)
+        endif()
+    endforeach()
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+    kdsl_add_device_test(${name} COMMAND kdsl_runner --source ${files} DEVICES source)
+    if(has_runs)
+        kdsl_add_device_test(${name} COMMAND kdsl_runner ${files})
+    endif()
+endfunction()
+
+add_test(NAME runner_can_fail COMMAND ${PROJECT_BINARY_DIR}/tests/on/pocl ${KDSL_PYTHON}
+    ${CMAKE_CURRENT_SOURCE_DIR}/test_runner.py $<TARGET_FILE:kdsl_runner>)

@@ -1,0 +1,103 @@
+/* The launchers' header, for C and C++: the structs, and two typed functions for each kernel. */
+#include <inttypes.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "spelling.h"
+
+static void write_imports(const Writer *writer) {
+    const HostModule *module = writer->module;
+    for (size_t i = 0; i < writer->type_count; i++) {
+        const char *header = writer->types[i]->c_header;
+        for (size_t earlier = 0; header && earlier < i; earlier++) {
+            const char *other = writer->types[earlier]->c_header;
+            if (other && strcmp(other, header) == 0) header = NULL;
+        }
+        if (header)
+            fprintf(writer->out, "#include \"%s\"\n",
+                    module->include_path(module->header_path, header));
+    }
+}
+
+static const char *struct_definition(const Writer *writer, const kdsl_type *type) {
+    const HostModule *module = writer->module;
+    const char *name = c_type(writer, type);
+    const char *text = module->format("typedef struct %s {\n", name);
+    for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
+         field++) {
+        const char *declarator = c_name(writer, field->name);
+        for (uint32_t axis = 0; axis < field->rank; axis++)
+            declarator = module->format("%s[%" PRIu32 "]", declarator, field->shape[axis]);
+        text = module->format("%s    %s %s;\n", text, c_type(writer, field->type), declarator);
+    }
+    return module->format("%s} %s;\n", text, name);
+}
+
+static void write_layout_checks(const Writer *writer, const kdsl_type *type) {
+    const char *name = c_type(writer, type);
+    fprintf(writer->out, "KDSL_ASSERT_SIZE(%s, %" PRIu32 ");\n", name, type->size);
+    for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
+         field++) {
+        uint32_t size = field->type->size;
+        for (uint32_t axis = 0; axis < field->rank; axis++) size *= field->shape[axis];
+        fprintf(writer->out, "KDSL_ASSERT_FIELD(%s, %s, %" PRIu32 ", %" PRIu32 ");\n", name,
+                type->c_header ? field->name : c_name(writer, field->name), field->offset, size);
+    }
+}
+
+/* Headers of programs that share a struct define it once. The guard holds a hash of the definition,
+ * so two different structs of one name clash instead of passing for each other. */
+static void write_struct(const Writer *writer, const kdsl_type *type) {
+    if (type->c_header && !type->c_name) return; /* it has no name outside the struct it is in */
+    const char *definition = type->c_header ? "" : struct_definition(writer, type);
+    const char *guard = writer->module->format("KDSL_STRUCT_%s_%08" PRIX32, type->name,
+                                               (uint32_t)XXH32(definition, strlen(definition), 0));
+    const char *name = c_type(writer, type);
+    fprintf(writer->out,
+            "\n#ifndef %s\n#define %s\n%sKDSL_DEFINE_ARRAY(%s, %s, KDSL_STRUCT, sizeof(%s))\n"
+            "#endif\n",
+            guard, guard, definition, type->name, name, name);
+    write_layout_checks(writer, type);
+}
+
+static void write_summary(const Writer *writer, const kdsl_kernel_descriptor *kernel) {
+    fprintf(writer->out, "\n/* kernel %s", kernel->name);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const kdsl_parameter *parameter = &kernel->parameters[i];
+        if (parameter->role == KDSL_BY_VALUE) continue;
+        fprintf(writer->out, "\n *   %-10s%s", role_name(parameter->role), parameter->name);
+        for (uint32_t axis = 0; axis < parameter->rank; axis++)
+            fprintf(writer->out, "[%s]", comment_text(writer, parameter->shape[axis].text));
+    }
+    fputs(" */\n", writer->out);
+}
+
+static void write_declarations(const Writer *writer, const kdsl_kernel_descriptor *kernel) {
+    write_summary(writer, kernel);
+    for (int prepares = 0; prepares <= 1; prepares++) {
+        write_prototype(writer, kernel, prepares);
+        fputs(";\n", writer->out);
+    }
+    fprintf(writer->out, "extern const kdsl_kernel_descriptor %s_descriptor;\n",
+            launcher_name(writer->module, kernel));
+}
+
+void write_host_header(FILE *out, const HostModule *module) {
+    Writer writer = start_file(out, module, "Typed launchers");
+    const char *prefix = launcher_prefix(module);
+    fprintf(out, "#ifndef KDSL_LAUNCHERS_%s\n#define KDSL_LAUNCHERS_%s\n\n", prefix, prefix);
+    fputs("#include <kdsl_typed.h>\n", out);
+    write_imports(&writer);
+    for (size_t i = 0; i < writer.type_count; i++)
+        if (writer.types[i]->kind == KDSL_STRUCT) write_struct(&writer, writer.types[i]);
+
+    fputs("\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+          "/* A launcher checks its arguments and enqueues its kernel, as kdsl_run does. Its twin\n"
+          " * makes a launch for kdsl_launch_enqueue instead. */\n",
+          out);
+    for (size_t k = 0; k < module->kernel_count; k++)
+        write_declarations(&writer, &module->kernels[k]);
+    fputs("\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n", out);
+}

@@ -1,0 +1,39 @@
+/* How names, types and text are spelled in generated C. */
+#ifndef KDSL_HOST_SPELLING_H
+#define KDSL_HOST_SPELLING_H
+
+#include "host.h"
+
+/* One generated file in the making. */
+typedef struct {
+    FILE *out;
+    const HostModule *module;
+    const kdsl_type **types; /* each that the kernels use, and a struct after those of its fields */
+    size_t type_count;
+} Writer;
+
+/* Starts a file with a comment that says what it holds. */
+Writer start_file(FILE *out, const HostModule *module, const char *contents);
+
+size_t type_index(const Writer *writer, const kdsl_type *type);
+
+/* The user's name, with an underscore added if it means something to C or C++. */
+const char *c_name(const Writer *writer, const char *name);
+const char *c_type(const Writer *writer, const kdsl_type *type);
+
+/* The T of kdsl_T_array. */
+const char *element_name(const Writer *writer, const kdsl_type *type);
+
+const char *launcher_prefix(const HostModule *module);
+const char *launcher_name(const HostModule *module, const kdsl_kernel_descriptor *kernel);
+
+/* The text with nothing left in it that could end or nest a comment. */
+const char *comment_text(const Writer *writer, const char *text);
+
+/* Whether a launcher takes the extent as an argument, because no array's shape fixes it. */
+bool is_free_extent(const kdsl_kernel_descriptor *kernel, uint32_t extent);
+
+/* The head of a kernel's launcher, or of its twin that only prepares the launch. */
+void write_prototype(const Writer *writer, const kdsl_kernel_descriptor *kernel, bool prepares);
+
+#endif
