@@ -46,8 +46,8 @@ typedef enum kdsl_status {
     KDSL_ERROR_INTERNAL     /**< a bug in KDSL */
 } kdsl_status;
 
-/** Why this thread's latest failed call failed, without a final newline; valid until the next one
- * fails. A message about a place in a program starts with "file:line:column: error: ". */
+/** Why this thread's call has just failed, without a final newline. It lasts until the thread's
+ * next call that returns a status. One about a place in a program starts with "file:line:". */
 KDSL_API const char *kdsl_message(void);
 
 /** The KDSL_VERSION of the library in use. */
@@ -124,6 +124,9 @@ KDSL_API void kdsl_queue_free(kdsl_queue *queue);
 
 typedef struct kdsl_buffer kdsl_buffer;
 
+/** The type of a number; null for KDSL_STRUCT. */
+KDSL_API const kdsl_type *kdsl_number_type(kdsl_kind kind);
+
 /** Vectors and structs take one more axis: `float4 p[n]` is KDSL_FLOAT of shape (n, 4), and
  * `Body b[n]` is KDSL_STRUCT of shape (n, sizeof(Body)). Rank 0 is one element. */
 typedef struct kdsl_shape {
@@ -157,7 +160,7 @@ KDSL_API kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_ki
 /** The buffer's type, shape and size. */
 KDSL_API const kdsl_buffer_info *kdsl_buffer_describe(const kdsl_buffer *buffer);
 
-/** The buffer's CUDA device pointer or cl_mem; null if it is empty. */
+/** The buffer's CUDA device pointer or cl_mem. */
 KDSL_API void *kdsl_buffer_native(const kdsl_buffer *buffer);
 
 /** Frees the buffer once the work that uses it is done. */
@@ -282,6 +285,11 @@ static inline kdsl_argument kdsl_pass_extent(const char *name, int64_t extent) {
     return argument;
 }
 
+/** The shape that array parameter number `parameter` must have. Buffers that are yet to be made may
+ * be null, as long as the other arguments fix every extent. */
+KDSL_API kdsl_status kdsl_kernel_shape(const kdsl_kernel *kernel, const kdsl_argument *arguments,
+                                       size_t count, uint32_t parameter, kdsl_shape *shape);
+
 /** Checks the arguments and enqueues the kernel. Values are copied before it returns. */
 KDSL_API kdsl_status kdsl_run(kdsl_queue *queue, kdsl_kernel *kernel,
                               const kdsl_argument *arguments, size_t count);
@@ -296,6 +304,9 @@ KDSL_API kdsl_status kdsl_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
 /** Enqueues the launch, any number of times. It neither allocates nor waits, so a CUDA graph can
  * capture it; keep the launch for as long as the graph. */
 KDSL_API kdsl_status kdsl_launch_enqueue(kdsl_launch *launch);
+
+/** Enqueues the launch, waits as kdsl_queue_wait does, and gives the device's time for it. */
+KDSL_API kdsl_status kdsl_launch_time(kdsl_launch *launch, double *milliseconds);
 
 /** The variant that the arguments selected. */
 KDSL_API const kdsl_variant *kdsl_launch_variant(const kdsl_launch *launch);
@@ -410,9 +421,6 @@ KDSL_API void kdsl_program_free(kdsl_program *program);
 
 /* ---- Calls: kernels and expressions on named host data, as the command line runs them ---- */
 
-/** The type of a number; null for KDSL_STRUCT. */
-KDSL_API const kdsl_type *kdsl_number_type(kdsl_kind kind);
-
 /** A named array or number in host memory, in the host's byte order, at any alignment.
  *
  * Numbers convert as they do implicitly in the language. One number also serves as a list of one.
@@ -448,7 +456,7 @@ KDSL_API kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *express
                                           const kdsl_value *values, size_t count,
                                           const kdsl_options *options, kdsl_call **call);
 
-/** Sends the values, runs the kernel and fetches the results, each time afresh. `milliseconds`,
+/** Sends the arrays, runs the kernel and fetches the results, each time afresh. `milliseconds`,
  * unless null, receives the device's time for the kernel alone. */
 KDSL_API kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds);
 

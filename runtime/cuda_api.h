@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 #ifndef CUDA_VERSION
-typedef int CUresult, CUdevice, CUdevice_attribute, CUfunction_attribute, nvrtcResult;
+typedef int CUresult, CUdevice, CUdevice_attribute, nvrtcResult;
 typedef unsigned long long CUdeviceptr;
 typedef void *CUcontext, *CUstream, *CUevent, *CUmodule, *CUfunction, *nvrtcProgram;
 #endif
@@ -24,7 +24,6 @@ typedef void *CUcontext, *CUstream, *CUevent, *CUmodule, *CUfunction, *nvrtcProg
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)       \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
-    X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)         \
     X(CU_STREAM_NON_BLOCKING, 1)                          \
     X(NVRTC_ERROR_OUT_OF_MEMORY, 1)                       \
     X(NVRTC_ERROR_COMPILATION, 6)
@@ -71,7 +70,6 @@ enum { CUDA_CONSTANTS(DEFINE_CONSTANT) };
     X(CUresult, cuModuleLoadData, CUmodule *, const void *)                                   \
     X(CUresult, cuModuleGetFunction, CUfunction *, CUmodule, const char *)                    \
     X(CUresult, cuModuleUnload, CUmodule)                                                     \
-    X(CUresult, cuFuncGetAttribute, int *, CUfunction_attribute, CUfunction)                  \
     X(CUresult, cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, unsigned, CUstream, void **, void **)
 

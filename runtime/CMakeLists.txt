@@ -1,0 +1,24 @@
+# KDSL::runtime: devices, buffers and launches, without the compiler. It links only the C library.
+
+find_path(KDSL_OPENCL_HEADERS CL/cl.h REQUIRED)
+find_path(KDSL_XXHASH_HEADER xxhash.h REQUIRED)
+
+add_library(kdsl_runtime_objects OBJECT
+    archive.c arguments.c buffer.c cache.c device.c error.c fault.c formula.c kernel.c launch.c
+    library.c module.c queue.c
+    cuda.c nvrtc_compiler.c
+    opencl.c opencl_code.c opencl_devices.c)
+target_include_directories(kdsl_runtime_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(kdsl_runtime_objects SYSTEM PRIVATE
+    ${KDSL_OPENCL_HEADERS} ${KDSL_XXHASH_HEADER})
+
+add_library(kdsl_runtime SHARED $<TARGET_OBJECTS:kdsl_runtime_objects>)
+add_library(KDSL::runtime ALIAS kdsl_runtime)
+target_include_directories(kdsl_runtime PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(kdsl_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Threads call back into the library to free their messages, so it is never unloaded.
+target_link_options(kdsl_runtime PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set_target_properties(kdsl_runtime PROPERTIES EXPORT_NAME runtime
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,0 +1,241 @@
+/* Holds a launch's arguments against the kernel's signature, and works out its extents. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "objects.h"
+
+#define UNKNOWN INT64_MIN
+
+#define refuse(binding, format, ...) \
+    fail(KDSL_ERROR_ARGUMENT, "kernel '%s': " format, (binding)->kernel->name, __VA_ARGS__)
+
+/* ---- Wording ---- */
+
+static const char *kind_name(kdsl_kind kind) {
+    const kdsl_type *type = kdsl_number_type(kind);
+    return type ? type->name : "a struct";
+}
+
+/* "float4 body[n]" */
+static Phrase declaration(const kdsl_parameter *parameter) {
+    Phrase phrase = {""};
+    append(&phrase, "%s %s", parameter->type->name, parameter->name);
+    for (uint32_t axis = 0; axis < parameter->rank; axis++)
+        append(&phrase, "[%s]", parameter->shape[axis].text);
+    return phrase;
+}
+
+/* The extent that the axis can fix, if any. */
+static bool is_lone_extent(const kdsl_formula *axis, uint32_t *extent) {
+    *extent = axis->steps[0].index;
+    return axis->step_count == 1 && axis->steps[0].operation == KDSL_PUSH_EXTENT;
+}
+
+static const char *first_array_along(const Binding *binding, uint32_t extent) {
+    for (uint32_t i = 0; i < binding->kernel->parameter_count; i++) {
+        const kdsl_parameter *parameter = &binding->kernel->parameters[i];
+        const kdsl_buffer *buffer = binding->arguments[i].buffer;
+        for (uint32_t axis = 0, lone; buffer && axis < parameter->rank; axis++)
+            if (is_lone_extent(&parameter->shape[axis], &lone) && lone == extent &&
+                buffer->info.shape.extents[axis] == binding->extents[extent])
+                return parameter->name;
+    }
+    return NULL;
+}
+
+/* ", with n = 4 from 'a'" */
+static Phrase extents_text(const Binding *binding) {
+    Phrase phrase = {""};
+    for (uint32_t i = 0; i < binding->kernel->extent_count; i++) {
+        append(&phrase, "%s %s = %" PRId64, i ? "," : ", with", binding->kernel->extent_names[i],
+               binding->extents[i]);
+        const char *origin = first_array_along(binding, i);
+        if (origin) append(&phrase, " from '%s'", origin);
+    }
+    return phrase;
+}
+
+/* ---- Types ---- */
+
+/* The length of the axis that a buffer gives to each element; 0 for a number. */
+static int64_t element_axis(const kdsl_type *type) {
+    return type->kind == KDSL_STRUCT ? type->size : type->lanes > 1 ? type->lanes : 0;
+}
+
+static kdsl_status check_value(const Binding *binding, const kdsl_parameter *parameter,
+                               const kdsl_argument *argument) {
+    if (!argument->value)
+        return refuse(binding, "'%s' needs a value%s", declaration(parameter).text,
+                      argument->buffer ? ", not a buffer" : "");
+    if (argument->kind != parameter->type->kind || argument->size != parameter->type->size)
+        return refuse(binding, "'%s' (%u bytes) was given %s (%zu bytes)",
+                      declaration(parameter).text, parameter->type->size, kind_name(argument->kind),
+                      argument->size);
+    return KDSL_OK;
+}
+
+/* One element serves alike as an array of no axes and as a list of one. */
+static bool rank_fits(const kdsl_parameter *parameter, const kdsl_shape *shape) {
+    uint32_t inner = element_axis(parameter->type) != 0;
+    if (shape->rank == parameter->rank + inner) return true;
+    if (parameter->rank == 1) return shape->rank == inner;
+    return parameter->rank == 0 && shape->rank == inner + 1 && shape->extents[0] == 1;
+}
+
+static kdsl_status check_buffer(const Binding *binding, const kdsl_parameter *parameter,
+                                const kdsl_buffer *buffer) {
+    const kdsl_type *type = parameter->type;
+    const kdsl_shape *shape = &buffer->info.shape;
+    int64_t last = element_axis(type);
+    if (buffer->info.kind != type->kind)
+        return refuse(binding, "'%s' was given a buffer of %s", declaration(parameter).text,
+                      kind_name(buffer->info.kind));
+    if (!rank_fits(parameter, shape) || (last && shape->extents[shape->rank - 1] != last)) {
+        Phrase ending = {""};
+        if (last) append(&ending, ", the last of length %" PRId64, last);
+        uint32_t rank = parameter->rank + (last != 0);
+        return refuse(binding, "'%s' needs %u %s%s, but was given the shape %s",
+                      declaration(parameter).text, rank, rank == 1 ? "axis" : "axes", ending.text,
+                      shape_text(shape->rank, shape->extents).text);
+    }
+    if (buffer->place.start & (type->alignment - 1))
+        return refuse(binding, "'%s' must start on a multiple of %u bytes",
+                      declaration(parameter).text, type->alignment);
+    return KDSL_OK;
+}
+
+/* ---- Extents ---- */
+
+static int64_t axis_length(const kdsl_parameter *parameter, const kdsl_buffer *buffer,
+                           uint32_t axis) {
+    uint32_t rank = buffer->info.shape.rank - (element_axis(parameter->type) != 0);
+    return rank ? buffer->info.shape.extents[axis] : 1;
+}
+
+static void take_extents(const Binding *binding, const kdsl_parameter *parameter,
+                         const kdsl_buffer *buffer) {
+    for (uint32_t axis = 0, extent; axis < parameter->rank; axis++)
+        if (is_lone_extent(&parameter->shape[axis], &extent) && binding->extents[extent] == UNKNOWN)
+            binding->extents[extent] = axis_length(parameter, buffer, axis);
+}
+
+static kdsl_status take_named_extent(const Binding *binding, const kdsl_argument *argument) {
+    const kdsl_kernel_descriptor *kernel = binding->kernel;
+    if (!argument->extent_name)
+        return refuse(binding, "too many arguments: it has %u parameters", kernel->parameter_count);
+    for (uint32_t i = 0; i < kernel->extent_count; i++) {
+        if (strcmp(kernel->extent_names[i], argument->extent_name) != 0) continue;
+        if (argument->extent < 0 || argument->extent > KDSL_MAX_EXTENT)
+            return refuse(binding, "the extent %s = %" PRId64 " is %s", argument->extent_name,
+                          argument->extent, argument->extent < 0 ? "negative" : "more than 2^48");
+        if (binding->extents[i] != UNKNOWN)
+            return refuse(binding, "the extent '%s' is given twice", argument->extent_name);
+        binding->extents[i] = argument->extent;
+        return KDSL_OK;
+    }
+    return refuse(binding, "it has no extent '%s'", argument->extent_name);
+}
+
+/* Evaluates an axis of a parameter or, if that is null, a range. */
+static kdsl_status measure(const Binding *binding, const kdsl_formula *formula,
+                           const kdsl_parameter *parameter, int64_t *length) {
+    bool has_value = formula_evaluate(formula, binding, length);
+    if (has_value && *length >= 0 && *length <= KDSL_MAX_EXTENT) return KDSL_OK;
+    Phrase subject = {""}, trouble = {""};
+    append(&subject, "the %s '%s'", parameter ? "extent" : "range", formula->text);
+    if (parameter) append(&subject, " of '%s'", parameter->name);
+    if (has_value)
+        append(&trouble, "is %s (%" PRId64 ")", *length < 0 ? "negative" : "more than 2^48",
+               *length);
+    else
+        append(&trouble, "overflows or divides by zero");
+    return refuse(binding, "%s %s%s", subject.text, trouble.text, extents_text(binding).text);
+}
+
+static kdsl_status required_shape(const Binding *binding, const kdsl_parameter *parameter,
+                                  kdsl_shape *shape) {
+    shape->rank = parameter->rank;
+    for (uint32_t axis = 0; axis < parameter->rank; axis++)
+        TRY(measure(binding, &parameter->shape[axis], parameter, &shape->extents[axis]));
+    if (element_axis(parameter->type))
+        shape->extents[shape->rank++] = element_axis(parameter->type);
+    return KDSL_OK;
+}
+
+static kdsl_status check_shape(const Binding *binding, const kdsl_parameter *parameter,
+                               const kdsl_buffer *buffer) {
+    kdsl_shape required;
+    TRY(required_shape(binding, parameter, &required));
+    const kdsl_shape *given = &buffer->info.shape;
+    uint32_t hidden = parameter->type->kind == KDSL_STRUCT; /* the axis of bytes is right */
+    for (uint32_t axis = 0; axis < parameter->rank; axis++)
+        if (axis_length(parameter, buffer, axis) != required.extents[axis])
+            return refuse(binding, "'%s' has the shape %s, but '%s' needs %s%s", parameter->name,
+                          shape_text(given->rank - hidden, given->extents).text,
+                          declaration(parameter).text,
+                          shape_text(required.rank - hidden, required.extents).text,
+                          extents_text(binding).text);
+    return KDSL_OK;
+}
+
+kdsl_status bind_arguments(const Binding *binding, size_t count, bool allow_missing_buffers) {
+    const kdsl_kernel_descriptor *kernel = binding->kernel;
+    if (count < kernel->parameter_count)
+        return refuse(binding, "there is no argument for '%s'",
+                      declaration(&kernel->parameters[count]).text);
+    for (uint32_t i = 0; i < kernel->extent_count; i++) binding->extents[i] = UNKNOWN;
+    for (size_t i = kernel->parameter_count; i < count; i++)
+        TRY(take_named_extent(binding, &binding->arguments[i]));
+
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const kdsl_parameter *parameter = &kernel->parameters[i];
+        const kdsl_argument *argument = &binding->arguments[i];
+        if (parameter->role == KDSL_BY_VALUE) {
+            TRY(check_value(binding, parameter, argument));
+        } else if (argument->buffer) {
+            TRY(check_buffer(binding, parameter, argument->buffer));
+            take_extents(binding, parameter, argument->buffer);
+        } else if (!allow_missing_buffers) {
+            return refuse(binding, "'%s' needs a buffer, not %s", declaration(parameter).text,
+                          argument->value ? "a value" : "null");
+        }
+    }
+    for (uint32_t i = 0; i < kernel->extent_count; i++)
+        if (binding->extents[i] == UNKNOWN)
+            return refuse(binding, "no argument fixes the extent '%s', so it must be given",
+                          kernel->extent_names[i]);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        if (kernel->parameters[i].role != KDSL_BY_VALUE && binding->arguments[i].buffer)
+            TRY(check_shape(binding, &kernel->parameters[i], binding->arguments[i].buffer));
+    return KDSL_OK;
+}
+
+kdsl_status count_items(const Binding *binding, int64_t *items) {
+    bool empty = false, too_many = false;
+    *items = 1;
+    for (uint32_t i = 0; i < binding->kernel->range_count; i++) {
+        int64_t range;
+        TRY(measure(binding, &binding->kernel->ranges[i], NULL, &range));
+        empty |= range == 0;
+        too_many |= __builtin_mul_overflow(*items, range, items) || *items > KDSL_MAX_EXTENT;
+    }
+    if (!too_many || empty) return KDSL_OK;
+    return refuse(binding, "its ranges make more than 2^48 items%s", extents_text(binding).text);
+}
+
+kdsl_status kdsl_kernel_shape(const kdsl_kernel *kernel, const kdsl_argument *arguments,
+                              size_t count, uint32_t parameter, kdsl_shape *shape) {
+    REQUIRE(kernel);
+    REQUIRE(arguments);
+    REQUIRE(shape);
+    Binding binding = {kernel->descriptor, arguments};
+    if (parameter >= binding.kernel->parameter_count)
+        return refuse(&binding, "it has no parameter number %u", parameter);
+    if (!(binding.extents = calloc(binding.kernel->extent_count + 1, sizeof(int64_t))))
+        return out_of_memory();
+    kdsl_status status = bind_arguments(&binding, count, true);
+    if (!status) status = required_shape(&binding, &binding.kernel->parameters[parameter], shape);
+    free(binding.extents);
+    return status;
+}

@@ -1,0 +1,135 @@
+/* What a GPU API has to provide. Everything else in the runtime is written once, over this table.
+ *
+ * Arguments have been checked, and sizes are not zero. Functions that release take null, and leave
+ * the thread's message alone. */
+#ifndef KDSL_BACKEND_H
+#define KDSL_BACKEND_H
+
+#include <pthread.h>
+
+#include "private.h"
+
+typedef struct Backend Backend;
+
+typedef struct {
+    unsigned char *data; /* from malloc */
+    size_t size;
+} Bytes;
+
+typedef struct {
+    uint64_t low, high;
+} Digest;
+
+/* A device as its backend sees it, listed or open. */
+typedef struct {
+    const Backend *backend;
+    kdsl_device_info info;
+    int tier;                                      /* lower is better */
+    uint64_t max_parameter_size, max_private_size; /* bytes in all, and a thread */
+    uint64_t max_stack_size;                       /* private bytes of a whole block */
+    uint32_t binary_tag;                           /* the kdsl_binary.architecture of its code */
+    unsigned traits;                               /* the backend's own */
+    void *id, *context;
+    bool adopted;
+} Hardware;
+
+/* Where memory lies: two ranges can overlap only if they have the same space. */
+typedef struct {
+    const void *space;
+    uint64_t start;
+} Place;
+
+/* A variant, loaded on a device. */
+typedef struct {
+    void *program, *entry, *finish;
+    pthread_mutex_t lock; /* OpenCL keeps a launch's arguments in the function */
+} Code;
+
+typedef struct {
+    Code *code;
+    void *function;
+    uint32_t blocks, block_size;
+    uint32_t argument_count;
+    void **arguments;
+    const size_t *sizes;
+    void **start, **end; /* null, or events to move to the two ends of the run */
+} Dispatch;
+
+struct Backend {
+    const char *name;
+
+    /* Fails if there is no device. The list comes from malloc. */
+    kdsl_status (*list)(Hardware **list, size_t *count);
+    kdsl_status (*open)(Hardware *device);
+    /* Fills in a device of which only the context, and on OpenCL the id, is known. */
+    kdsl_status (*adopt)(Hardware *device);
+    void (*close)(const Hardware *device);
+
+    kdsl_status (*queue_create)(const Hardware *device, void **queue);
+    kdsl_status (*queue_adopt)(const Hardware *device, void *queue);
+    kdsl_status (*queue_wait)(const Hardware *device, void *queue);
+    void (*queue_release)(const Hardware *device, void *queue, bool adopted);
+
+    /* `host` is null, or memory for a CPU to use in place. */
+    kdsl_status (*allocate)(const Hardware *device, size_t size, void *host, void **memory,
+                            Place *place);
+    kdsl_status (*memory_adopt)(const Hardware *device, void *memory, size_t size, Place *place);
+    /* The part counts as adopted. */
+    kdsl_status (*slice)(void *whole, size_t offset, size_t size, void **part);
+    void (*memory_release)(const Hardware *device, void *memory, bool adopted);
+    kdsl_status (*pin)(const Hardware *device, size_t size, void **host, void **handle);
+    void (*unpin)(const Hardware *device, void *host, void *handle);
+
+    /* These only enqueue. */
+    kdsl_status (*write)(const Hardware *device, void *queue, void *to, size_t offset,
+                         const void *from, size_t size);
+    kdsl_status (*read)(const Hardware *device, void *queue, void *from, size_t offset, void *to,
+                        size_t size);
+    kdsl_status (*copy)(const Hardware *device, void *queue, void *to, size_t to_offset, void *from,
+                        size_t from_offset, size_t size);
+    kdsl_status (*zero)(const Hardware *device, void *queue, void *memory, size_t size);
+    kdsl_status (*dispatch)(const Hardware *device, void *queue, const Dispatch *dispatch);
+
+    /* An event is null until it is first recorded. */
+    kdsl_status (*event_record)(const Hardware *device, void *queue, void **event);
+    kdsl_status (*event_wait)(const Hardware *device, void *event);
+    kdsl_status (*event_follow)(const Hardware *device, void *queue, void *event);
+    kdsl_status (*event_elapsed)(const Hardware *device, void *start, void *end,
+                                 double *milliseconds);
+    void (*event_release)(const Hardware *device, void *event);
+
+    /* Names all that the variant's machine code depends on, apart from its source. */
+    kdsl_status (*identify_compiler)(const Hardware *device, const kdsl_variant *variant,
+                                     Digest *identity);
+    bool (*can_load)(const Hardware *device, uint32_t binary_tag);
+    /* Both leave what they have made for `unload`, even if they fail. The image may stay empty. */
+    kdsl_status (*build)(const Hardware *device, const kdsl_variant *variant, Code *code,
+                         Bytes *image);
+    kdsl_status (*load)(const Hardware *device, const kdsl_variant *variant, const void *image,
+                        size_t size, Code *code);
+    void (*unload)(const Hardware *device, const Code *code);
+};
+
+extern const Backend cuda_backend, opencl_backend;
+
+/* ---- Services for backends ---- */
+
+typedef struct {
+    const char *symbols; /* each name ends in '\0', and an empty one ends the list */
+    void *table;         /* a struct of as many function pointers */
+    const char *missing; /* the message if there is no such library */
+    void *handle;
+} Library;
+
+/* An entry of such a list, and of such a struct, from X(result, name, parameters...). */
+#define SYMBOL_NAME(result, name, ...) #name "\0"
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define SYMBOL_POINTER(result, name, ...) result (*name)(__VA_ARGS__);
+
+/* Opens the first usable library of a null-terminated list, unless one is open already. */
+kdsl_status library_open(Library *library, const char *const *names);
+
+/* Blames KDSL, not the user, for source that a vendor's compiler has refused. */
+kdsl_status fail_to_build(const char *compiler, const kdsl_variant *variant, const char *log);
+
+#endif

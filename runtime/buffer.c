@@ -1,0 +1,243 @@
+/* Buffers, copies and pinned memory. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "objects.h"
+
+/* Drivers refuse to allocate nothing, so an empty buffer has this much behind it. */
+enum { MIN_ALLOCATION = 16 };
+
+const kdsl_type *kdsl_number_type(kdsl_kind kind) {
+    static const kdsl_type types[] = {
+        {"bool", KDSL_BOOL, 1, 1, 1},       {"char", KDSL_CHAR, 1, 1, 1},
+        {"uchar", KDSL_UCHAR, 1, 1, 1},     {"short", KDSL_SHORT, 1, 2, 2},
+        {"ushort", KDSL_USHORT, 1, 2, 2},   {"int", KDSL_INT, 1, 4, 4},
+        {"uint", KDSL_UINT, 1, 4, 4},       {"long", KDSL_LONG, 1, 8, 8},
+        {"ulong", KDSL_ULONG, 1, 8, 8},     {"float", KDSL_FLOAT, 1, 4, 4},
+        {"double", KDSL_DOUBLE, 1, 8, 8},   {"cfloat", KDSL_CFLOAT, 1, 8, 4},
+        {"cdouble", KDSL_CDOUBLE, 1, 16, 8}};
+    return (size_t)kind < LENGTH(types) ? &types[kind] : NULL;
+}
+
+kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape, size_t *size) {
+    if ((unsigned)kind > KDSL_STRUCT) return fail(KDSL_ERROR_ARGUMENT, "there is no kind %d", kind);
+    if (shape->rank > LENGTH(shape->extents))
+        return fail(KDSL_ERROR_ARGUMENT, "a buffer has at most %zu axes, not %u",
+                    LENGTH(shape->extents), shape->rank);
+    /* An empty array is measured too, as if its zeros were ones, so that no stride can overflow. */
+    int64_t bytes = kind == KDSL_STRUCT ? 1 : kdsl_number_type(kind)->size;
+    bool empty = false;
+    for (uint32_t axis = 0; axis < shape->rank; axis++) {
+        int64_t extent = shape->extents[axis];
+        if (extent < 0)
+            return fail(KDSL_ERROR_ARGUMENT, "the shape %s is negative",
+                        shape_text(shape->rank, shape->extents).text);
+        if (extent == 0)
+            empty = true;
+        else if (extent > KDSL_MAX_EXTENT || __builtin_mul_overflow(bytes, extent, &bytes))
+            return fail(KDSL_ERROR_MEMORY, "no memory can hold an array of shape %s",
+                        shape_text(shape->rank, shape->extents).text);
+    }
+    *size = empty ? 0 : (size_t)bytes;
+    return KDSL_OK;
+}
+
+/* ---- Making buffers: a draft is filled in, then published ---- */
+
+static kdsl_status start_draft(kdsl_device *device, kdsl_kind kind, kdsl_shape shape,
+                               kdsl_buffer *draft) {
+    *draft = (kdsl_buffer){.device = device, .info = {kind, shape}};
+    return kdsl_private_buffer_size(kind, &shape, &draft->info.size);
+}
+
+static kdsl_status allocate(kdsl_buffer *draft, void *host) {
+    const kdsl_device_info *device = &draft->device->hardware.info;
+    size_t size = draft->info.size;
+    if (size > device->max_buffer_size)
+        return fail(KDSL_ERROR_MEMORY,
+                    "not enough device memory: an array takes %zu bytes, and the limit of %s is "
+                    "%" PRIu64,
+                    size, device->name, device->max_buffer_size);
+    kdsl_status status = ON(draft->device, allocate, size ? size : MIN_ALLOCATION,
+                            size ? host : NULL, &draft->memory, &draft->place);
+    if (status != KDSL_ERROR_MEMORY) return status;
+    return fail(status, "not enough device memory for %zu bytes on %s: %s", size, device->name,
+                kdsl_message());
+}
+
+static kdsl_status publish(const kdsl_buffer *draft, kdsl_buffer **buffer) {
+    if (!(*buffer = malloc(sizeof **buffer))) {
+        ON(draft->device, memory_release, draft->memory, draft->adopted);
+        return out_of_memory();
+    }
+    **buffer = *draft;
+    (*buffer)->device = RETAIN(draft->device);
+    if (draft->whole) (*buffer)->whole = RETAIN(draft->whole);
+    return KDSL_OK;
+}
+
+kdsl_status kdsl_private_buffer_in_place(kdsl_device *device, void *host, kdsl_kind kind,
+                                         kdsl_shape shape, kdsl_buffer **buffer) {
+    kdsl_buffer draft;
+    TRY(start_draft(device, kind, shape, &draft));
+    TRY(allocate(&draft, host));
+    return publish(&draft, buffer);
+}
+
+kdsl_status kdsl_buffer_create(kdsl_device *device, kdsl_kind kind, kdsl_shape shape,
+                               kdsl_buffer **buffer) {
+    CLEAR_RESULT(buffer);
+    REQUIRE(device);
+    return kdsl_private_buffer_in_place(device, NULL, kind, shape, buffer);
+}
+
+kdsl_status kdsl_buffer_adopt(kdsl_device *device, void *native, kdsl_kind kind, kdsl_shape shape,
+                              kdsl_buffer **buffer) {
+    CLEAR_RESULT(buffer);
+    REQUIRE(device);
+    kdsl_buffer draft;
+    TRY(start_draft(device, kind, shape, &draft));
+    if (!draft.info.size) return kdsl_buffer_create(device, kind, shape, buffer);
+    REQUIRE(native);
+    TRY(ON(device, memory_adopt, native, draft.info.size, &draft.place));
+    draft.memory = native;
+    draft.adopted = true;
+    return publish(&draft, buffer);
+}
+
+static kdsl_status check_range(const kdsl_buffer *buffer, size_t offset, size_t size) {
+    if (offset <= buffer->info.size && size <= buffer->info.size - offset) return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT, "%zu bytes at offset %zu do not fit in a buffer of %zu bytes",
+                size, offset, buffer->info.size);
+}
+
+kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_kind kind, kdsl_shape shape,
+                             kdsl_buffer **view) {
+    CLEAR_RESULT(view);
+    REQUIRE(whole);
+    kdsl_buffer draft;
+    TRY(start_draft(whole->device, kind, shape, &draft));
+    TRY(check_range(whole, offset, draft.info.size));
+    if (!draft.info.size) return kdsl_buffer_create(whole->device, kind, shape, view);
+    TRY(whole->device->hardware.backend->slice(whole->memory, offset, draft.info.size,
+                                               &draft.memory));
+    draft.whole = whole;
+    draft.place = (Place){whole->place.space, whole->place.start + offset};
+    draft.adopted = true;
+    return publish(&draft, view);
+}
+
+const kdsl_buffer_info *kdsl_buffer_describe(const kdsl_buffer *buffer) {
+    return buffer ? &buffer->info : NULL;
+}
+
+void *kdsl_buffer_native(const kdsl_buffer *buffer) {
+    return buffer ? buffer->memory : NULL;
+}
+
+void kdsl_buffer_free(kdsl_buffer *buffer) {
+    for (kdsl_buffer *whole; WAS_LAST_OWNER(buffer); buffer = whole) {
+        whole = buffer->whole;
+        ON(buffer->device, memory_release, buffer->memory, buffer->adopted);
+        kdsl_device_free(buffer->device);
+        free(buffer);
+    }
+}
+
+static bool ranges_overlap(Place a, size_t a_size, Place b, size_t b_size) {
+    return a.space == b.space && a_size && b_size && a.start < b.start + b_size &&
+           b.start < a.start + a_size;
+}
+
+bool buffers_overlap(const kdsl_buffer *a, const kdsl_buffer *b) {
+    return ranges_overlap(a->place, a->info.size, b->place, b->info.size);
+}
+
+/* ---- Copies ---- */
+
+static kdsl_status check_access(const kdsl_queue *queue, const kdsl_buffer *buffer, size_t offset,
+                                size_t size) {
+    if (!queue || !buffer)
+        return fail(KDSL_ERROR_ARGUMENT, "the %s of a copy is null", queue ? "buffer" : "queue");
+    TRY(require_same_device(queue->device, buffer->device, "the buffer"));
+    return check_range(buffer, offset, size);
+}
+
+kdsl_status kdsl_write_async(kdsl_queue *queue, kdsl_buffer *to, size_t offset, const void *from,
+                             size_t size) {
+    TRY(check_access(queue, to, offset, size));
+    if (!size) return KDSL_OK;
+    REQUIRE(from);
+    return ON(queue->device, write, queue->native, to->memory, offset, from, size);
+}
+
+kdsl_status kdsl_read_async(kdsl_queue *queue, const kdsl_buffer *from, size_t offset, void *to,
+                            size_t size) {
+    TRY(check_access(queue, from, offset, size));
+    if (!size) return KDSL_OK;
+    REQUIRE(to);
+    return ON(queue->device, read, queue->native, from->memory, offset, to, size);
+}
+
+kdsl_status kdsl_write(kdsl_queue *queue, kdsl_buffer *to, size_t offset, const void *from,
+                       size_t size) {
+    TRY(kdsl_write_async(queue, to, offset, from, size));
+    return kdsl_queue_wait(queue);
+}
+
+kdsl_status kdsl_read(kdsl_queue *queue, const kdsl_buffer *from, size_t offset, void *to,
+                      size_t size) {
+    TRY(kdsl_read_async(queue, from, offset, to, size));
+    return kdsl_queue_wait(queue);
+}
+
+kdsl_status kdsl_copy(kdsl_queue *queue, kdsl_buffer *to, size_t to_offset, const kdsl_buffer *from,
+                      size_t from_offset, size_t size) {
+    TRY(check_access(queue, to, to_offset, size));
+    TRY(check_access(queue, from, from_offset, size));
+    if (!size) return KDSL_OK;
+    if (ranges_overlap((Place){to->place.space, to->place.start + to_offset}, size,
+                       (Place){from->place.space, from->place.start + from_offset}, size))
+        return fail(KDSL_ERROR_ARGUMENT, "the two ranges of a copy overlap");
+    return ON(queue->device, copy, queue->native, to->memory, to_offset, from->memory, from_offset,
+              size);
+}
+
+kdsl_status kdsl_zero(kdsl_queue *queue, kdsl_buffer *buffer) {
+    TRY(check_access(queue, buffer, 0, 0));
+    if (!buffer->info.size) return KDSL_OK;
+    return ON(queue->device, zero, queue->native, buffer->memory, buffer->info.size);
+}
+
+/* ---- Pinned memory ---- */
+
+/* Stands just before what the user gets, and keeps that aligned. */
+typedef union {
+    struct {
+        kdsl_device *device;
+        void *handle;
+    };
+    char padding[256];
+} PinnedHeader;
+
+kdsl_status kdsl_pinned_create(kdsl_device *device, size_t size, void **memory) {
+    CLEAR_RESULT(memory);
+    REQUIRE(device);
+    if (size > SIZE_MAX - sizeof(PinnedHeader)) return out_of_memory();
+    void *host, *handle;
+    kdsl_status status = ON(device, pin, sizeof(PinnedHeader) + size, &host, &handle);
+    if (status) return fail(status, "cannot pin %zu bytes of memory: %s", size, kdsl_message());
+    PinnedHeader *header = host;
+    header->device = RETAIN(device);
+    header->handle = handle;
+    *memory = header + 1;
+    return KDSL_OK;
+}
+
+void kdsl_pinned_free(void *memory) {
+    if (!memory) return;
+    PinnedHeader *header = (PinnedHeader *)memory - 1;
+    kdsl_device *device = header->device;
+    ON(device, unpin, header, header->handle);
+    kdsl_device_free(device);
+}

@@ -1,0 +1,348 @@
+/* The CUDA backend, on the driver API. The caller's current context is put back after each call. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cache.h"
+#include "cuda_api.h"
+#include "nvrtc_compiler.h"
+
+enum { MAX_PARAMETER_SIZE = 4096, MAX_PRIVATE_SIZE = 512 << 10 };
+
+static struct { CUDA_FUNCTIONS(SYMBOL_POINTER) } cuda;
+
+static Library library = {.symbols = CUDA_FUNCTIONS(SYMBOL_NAME),
+                          .table = &cuda,
+                          .missing = "NVIDIA's driver is not installed"};
+
+static kdsl_status check(const char *call, CUresult result) {
+    if (!result) return KDSL_OK;
+    const char *name = NULL;
+    cuda.cuGetErrorName(result, &name);
+    kdsl_status status = result == KDSL_CUDA_ERROR_OUT_OF_MEMORY             ? KDSL_ERROR_MEMORY
+                         : result == KDSL_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ? KDSL_ERROR_LIMIT
+                                                                             : KDSL_ERROR_SYSTEM;
+    return fail(status, "%s failed: %s (%d)", call, name ? name : "unknown error", result);
+}
+
+#define CALL(name, ...) check(#name, cuda.name(__VA_ARGS__))
+
+static kdsl_status enter(const Hardware *device) {
+    return CALL(cuCtxPushCurrent_v2, device->context);
+}
+
+static kdsl_status leave(kdsl_status status) {
+    CUcontext ours;
+    cuda.cuCtxPopCurrent_v2(&ours);
+    return status;
+}
+
+#define RETURN_CALL_ON(device, ...) \
+    TRY(enter(device));             \
+    return leave(CALL(__VA_ARGS__))
+
+/* For releasing, where a failure has nobody to tell. */
+#define QUIETLY_ON(device, name, handle)                            \
+    if ((handle) && !cuda.cuCtxPushCurrent_v2((device)->context)) { \
+        cuda.name(handle);                                          \
+        leave(KDSL_OK);                                             \
+    }
+
+static CUdeviceptr address(const void *memory) {
+    return (uintptr_t)memory;
+}
+
+/* ---- Devices. `traits` is the driver's major version, and `id` the CUdevice. ---- */
+
+static kdsl_status start_driver(void) {
+    TRY(library_open(&library, (const char *const[]){"libcuda.so.1", NULL}));
+    if (!CALL(cuInit, 0)) return KDSL_OK;
+    return fail(KDSL_ERROR_UNAVAILABLE, "NVIDIA's driver has no usable GPU: %s", kdsl_message());
+}
+
+static CUdevice handle_of(const Hardware *device) {
+    return (CUdevice)(intptr_t)device->id;
+}
+
+static kdsl_status describe(CUdevice handle, Hardware *device) {
+    int version, major, minor, units, block_size, shared_size, constant_size;
+    size_t memory_size;
+    const struct {
+        CUdevice_attribute attribute;
+        int *value;
+    } queries[] = {{KDSL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+                   {KDSL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+                   {KDSL_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &units},
+                   {KDSL_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &block_size},
+                   {KDSL_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &shared_size},
+                   {KDSL_CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, &constant_size}};
+    for (size_t i = 0; i < LENGTH(queries); i++)
+        TRY(CALL(cuDeviceGetAttribute, queries[i].value, queries[i].attribute, handle));
+    TRY(CALL(cuDeviceTotalMem_v2, &memory_size, handle));
+    TRY(CALL(cuDriverGetVersion, &version));
+
+    kdsl_device_info *info = &device->info;
+    *info = (kdsl_device_info){.target = KDSL_TARGET_CUDA,
+                               .has_doubles = true,
+                               .has_wide_atomics = true,
+                               .architecture = 10 * major + minor,
+                               .compute_units = units,
+                               .max_block_size = block_size,
+                               .memory_size = memory_size,
+                               .max_buffer_size = memory_size,
+                               .shared_size = shared_size,
+                               .constant_size = constant_size};
+    snprintf(info->id, sizeof info->id, "cuda:%d", handle);
+    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    device->backend = &cuda_backend;
+    device->max_parameter_size = MAX_PARAMETER_SIZE;
+    device->max_private_size = MAX_PRIVATE_SIZE;
+    device->max_stack_size = UINT64_MAX;
+    device->binary_tag = info->architecture;
+    device->traits = version / 1000;
+    device->id = (void *)(intptr_t)handle;
+    return CALL(cuDeviceGetName, info->name, sizeof info->name - 1, handle);
+}
+
+/* The driver lists the fastest first. */
+static kdsl_status list_devices(Hardware **list, size_t *count) {
+    int found;
+    TRY(start_driver());
+    TRY(CALL(cuDeviceGetCount, &found));
+    if (!found) return fail(KDSL_ERROR_UNAVAILABLE, "NVIDIA's driver sees no GPU");
+    if (!(*list = calloc(found, sizeof **list))) return out_of_memory();
+    for (int i = 0; i < found; i++) {
+        CUdevice handle;
+        TRY(CALL(cuDeviceGet, &handle, i));
+        TRY(describe(handle, &(*list)[i]));
+    }
+    *count = found;
+    return KDSL_OK;
+}
+
+static kdsl_status open_device(Hardware *device) {
+    return CALL(cuDevicePrimaryCtxRetain, &device->context, handle_of(device));
+}
+
+static kdsl_status adopt_device(Hardware *device) {
+    TRY(start_driver());
+    if (!device->context) TRY(CALL(cuCtxGetCurrent, &device->context));
+    if (!device->context) return fail(KDSL_ERROR_ARGUMENT, "this thread has no CUDA context");
+    CUdevice handle;
+    TRY(enter(device));
+    TRY(leave(CALL(cuCtxGetDevice, &handle)));
+    return describe(handle, device);
+}
+
+static void close_device(const Hardware *device) {
+    if (!device->adopted) cuda.cuDevicePrimaryCtxRelease_v2(handle_of(device));
+}
+
+/* ---- Streams ---- */
+
+static kdsl_status queue_create(const Hardware *device, void **queue) {
+    RETURN_CALL_ON(device, cuStreamCreate, queue, KDSL_CU_STREAM_NON_BLOCKING);
+}
+
+static kdsl_status queue_adopt(const Hardware *device, void *queue) {
+    CUcontext context;
+    TRY(enter(device));
+    TRY(leave(CALL(cuStreamGetCtx, queue, &context)));
+    if (context == device->context) return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT, "the stream belongs to another context than the device");
+}
+
+static kdsl_status queue_wait(const Hardware *device, void *queue) {
+    RETURN_CALL_ON(device, cuStreamSynchronize, queue);
+}
+
+static void queue_release(const Hardware *device, void *queue, bool adopted) {
+    if (!adopted) QUIETLY_ON(device, cuStreamDestroy_v2, queue)
+}
+
+/* ---- Memory ---- */
+
+static kdsl_status allocate(const Hardware *device, size_t size, void *host, void **memory,
+                            Place *place) {
+    (void)host;
+    CUdeviceptr start;
+    TRY(enter(device));
+    TRY(leave(CALL(cuMemAlloc_v2, &start, size)));
+    *memory = (void *)(uintptr_t)start;
+    *place = (Place){NULL, start};
+    return KDSL_OK;
+}
+
+/* A pool that grows by mapping more memory reports each mapping as a range of its own. */
+static kdsl_status memory_adopt(const Hardware *device, void *memory, size_t size, Place *place) {
+    *place = (Place){NULL, address(memory)};
+    CUdeviceptr reached = place->start, base;
+    size_t length;
+    TRY(enter(device));
+    while (reached - place->start < size && !cuda.cuMemGetAddressRange_v2(&base, &length, reached))
+        reached = base + length;
+    leave(KDSL_OK);
+    if (reached - place->start >= size) return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but %p has %llu of device memory",
+                size, memory, reached - place->start);
+}
+
+static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
+    (void)size;
+    *part = (char *)whole + offset;
+    return KDSL_OK;
+}
+
+static void memory_release(const Hardware *device, void *memory, bool adopted) {
+    if (!adopted) QUIETLY_ON(device, cuMemFree_v2, address(memory))
+}
+
+static kdsl_status pin(const Hardware *device, size_t size, void **host, void **handle) {
+    *handle = NULL;
+    RETURN_CALL_ON(device, cuMemAllocHost_v2, host, size);
+}
+
+static void unpin(const Hardware *device, void *host, void *handle) {
+    (void)handle;
+    QUIETLY_ON(device, cuMemFreeHost, host)
+}
+
+static kdsl_status write_memory(const Hardware *device, void *queue, void *to, size_t offset,
+                                const void *from, size_t size) {
+    RETURN_CALL_ON(device, cuMemcpyHtoDAsync_v2, address(to) + offset, from, size, queue);
+}
+
+static kdsl_status read_memory(const Hardware *device, void *queue, void *from, size_t offset,
+                               void *to, size_t size) {
+    RETURN_CALL_ON(device, cuMemcpyDtoHAsync_v2, to, address(from) + offset, size, queue);
+}
+
+static kdsl_status copy_memory(const Hardware *device, void *queue, void *to, size_t to_offset,
+                               void *from, size_t from_offset, size_t size) {
+    RETURN_CALL_ON(device, cuMemcpyDtoDAsync_v2, address(to) + to_offset,
+                   address(from) + from_offset, size, queue);
+}
+
+static kdsl_status zero_memory(const Hardware *device, void *queue, void *memory, size_t size) {
+    RETURN_CALL_ON(device, cuMemsetD8Async, address(memory), 0, size, queue);
+}
+
+/* ---- Events and launches ---- */
+
+static kdsl_status record_here(void *queue, void **event) {
+    if (!*event) TRY(CALL(cuEventCreate, event, 0));
+    return CALL(cuEventRecord, *event, queue);
+}
+
+static kdsl_status event_record(const Hardware *device, void *queue, void **event) {
+    TRY(enter(device));
+    return leave(record_here(queue, event));
+}
+
+static kdsl_status event_wait(const Hardware *device, void *event) {
+    RETURN_CALL_ON(device, cuEventSynchronize, event);
+}
+
+static kdsl_status event_follow(const Hardware *device, void *queue, void *event) {
+    RETURN_CALL_ON(device, cuStreamWaitEvent, queue, event, 0);
+}
+
+static kdsl_status event_elapsed(const Hardware *device, void *start, void *end,
+                                 double *milliseconds) {
+    float elapsed;
+    TRY(enter(device));
+    TRY(leave(CALL(cuEventElapsedTime, &elapsed, start, end)));
+    *milliseconds = elapsed;
+    return KDSL_OK;
+}
+
+static void event_release(const Hardware *device, void *event) {
+    QUIETLY_ON(device, cuEventDestroy_v2, event)
+}
+
+static kdsl_status dispatch_here(void *queue, const Dispatch *run) {
+    if (run->start) TRY(record_here(queue, run->start));
+    TRY(CALL(cuLaunchKernel, run->function, run->blocks, 1, 1, run->block_size, 1, 1, 0, queue,
+             run->arguments, NULL));
+    return run->end ? record_here(queue, run->end) : KDSL_OK;
+}
+
+static kdsl_status dispatch(const Hardware *device, void *queue, const Dispatch *run) {
+    CUcontext current;
+    TRY(CALL(cuCtxGetCurrent, &current));
+    if (current == device->context) return dispatch_here(queue, run);
+    TRY(enter(device));
+    return leave(dispatch_here(queue, run));
+}
+
+/* ---- Code ---- */
+
+static kdsl_status identify_compiler(const Hardware *device, const kdsl_variant *variant,
+                                     Digest *identity) {
+    (void)variant;
+    TRY(nvrtc_identify((int)device->traits, identity));
+    *identity = digest_add(*identity, &device->binary_tag, sizeof device->binary_tag);
+    return KDSL_OK;
+}
+
+static bool can_load(const Hardware *device, uint32_t architecture) {
+    return architecture / 10 == device->binary_tag / 10 && architecture <= device->binary_tag;
+}
+
+static kdsl_status load_here(const kdsl_variant *variant, const void *image, Code *code) {
+    CUmodule module;
+    TRY(CALL(cuModuleLoadData, &module, image));
+    code->program = module;
+    if (variant->finish_entry)
+        TRY(CALL(cuModuleGetFunction, &code->finish, module, variant->finish_entry));
+    return CALL(cuModuleGetFunction, &code->entry, module, variant->entry);
+}
+
+static kdsl_status load(const Hardware *device, const kdsl_variant *variant, const void *image,
+                        size_t size, Code *code) {
+    (void)size;
+    TRY(enter(device));
+    return leave(load_here(variant, image, code));
+}
+
+static kdsl_status build(const Hardware *device, const kdsl_variant *variant, Code *code,
+                         Bytes *image) {
+    TRY(nvrtc_compile((int)device->traits, variant, device->binary_tag, image));
+    return load(device, variant, image->data, image->size, code);
+}
+
+static void unload(const Hardware *device, const Code *code) {
+    QUIETLY_ON(device, cuModuleUnload, code->program)
+}
+
+const Backend cuda_backend = {
+    .name = "cuda",
+    .list = list_devices,
+    .open = open_device,
+    .adopt = adopt_device,
+    .close = close_device,
+    .queue_create = queue_create,
+    .queue_adopt = queue_adopt,
+    .queue_wait = queue_wait,
+    .queue_release = queue_release,
+    .allocate = allocate,
+    .memory_adopt = memory_adopt,
+    .slice = slice,
+    .memory_release = memory_release,
+    .pin = pin,
+    .unpin = unpin,
+    .write = write_memory,
+    .read = read_memory,
+    .copy = copy_memory,
+    .zero = zero_memory,
+    .dispatch = dispatch,
+    .event_record = event_record,
+    .event_wait = event_wait,
+    .event_follow = event_follow,
+    .event_elapsed = event_elapsed,
+    .event_release = event_release,
+    .identify_compiler = identify_compiler,
+    .can_load = can_load,
+    .build = build,
+    .load = load,
+    .unload = unload,
+};

@@ -1,0 +1,176 @@
+/* Lists, chooses, opens and adopts devices. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "objects.h"
+
+/* Best first. */
+static const Backend *const backends[] = {
+    [KDSL_TARGET_CUDA] = &cuda_backend, [KDSL_TARGET_OPENCL] = &opencl_backend};
+
+typedef struct {
+    Hardware *items;
+    size_t count;
+} Listing;
+
+static kdsl_status list_backend(const Backend *backend, Listing *listing) {
+    *listing = (Listing){0};
+    kdsl_status status = backend->list(&listing->items, &listing->count);
+    if (status) {
+        free(listing->items);
+        *listing = (Listing){0};
+    }
+    return status;
+}
+
+kdsl_status kdsl_device_list(kdsl_device_info **list, size_t *count) {
+    CLEAR_RESULT(list);
+    REQUIRE(count);
+    Listing found[LENGTH(backends)];
+    size_t total = 0;
+    bool complete = true;
+    for (size_t i = 0; i < LENGTH(backends); i++) {
+        if (list_backend(backends[i], &found[i]) == KDSL_ERROR_MEMORY) complete = false;
+        total += found[i].count;
+    }
+    *count = 0;
+    if (complete) *list = calloc(total + 1, sizeof **list);
+    for (size_t i = 0; i < LENGTH(backends); i++) {
+        for (size_t k = 0; *list && k < found[i].count; k++)
+            (*list)[(*count)++] = found[i].items[k].info;
+        free(found[i].items);
+    }
+    return *list ? KDSL_OK : out_of_memory();
+}
+
+kdsl_status kdsl_target_probe(kdsl_target target) {
+    if ((size_t)target >= LENGTH(backends))
+        return fail(KDSL_ERROR_ARGUMENT, "there is no target number %d", target);
+    Listing listing;
+    TRY(list_backend(backends[target], &listing));
+    free(listing.items);
+    return KDSL_OK;
+}
+
+/* ---- Choosing ---- */
+
+static bool parse_index(const char *text, size_t *index) {
+    if (!*text || text[strspn(text, "0123456789")]) return false;
+    *index = strtoull(text, NULL, 10);
+    return true;
+}
+
+/* The ranks of a node take turns over its best devices. Without a launcher there is one rank. */
+static size_t local_index(Listing listing) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                            "MV2_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID"};
+    size_t rank = 0, best = 1;
+    for (size_t i = 0; i < LENGTH(variables); i++) {
+        const char *text = getenv(variables[i]);
+        if (text && parse_index(text, &rank)) break;
+    }
+    while (best < listing.count && listing.items[best].tier == listing.items[0].tier) best++;
+    return rank % best;
+}
+
+static kdsl_status choose_from(const Backend *backend, size_t index, bool local, Hardware *chosen) {
+    Listing listing;
+    TRY(list_backend(backend, &listing));
+    if (local) index = local_index(listing);
+    Phrase present = {""};
+    for (size_t i = 0; i < listing.count; i++)
+        append(&present, "%s%s (%s)", i ? ", " : "", listing.items[i].info.id,
+               listing.items[i].info.name);
+    if (index < listing.count) *chosen = listing.items[index];
+    free(listing.items);
+    if (index < listing.count) return KDSL_OK;
+    return fail(KDSL_ERROR_UNAVAILABLE, "there is only %s", present.text);
+}
+
+static kdsl_status choose_best(Hardware *chosen) {
+    Phrase reasons[LENGTH(backends)] = {0};
+    for (size_t i = 0; i < LENGTH(backends); i++) {
+        kdsl_status status = choose_from(backends[i], 0, false, chosen);
+        if (status != KDSL_ERROR_UNAVAILABLE) return status;
+        append(&reasons[i], "%s", kdsl_message());
+    }
+    return fail(KDSL_ERROR_UNAVAILABLE, "no device was found\n  %s\n  %s", reasons[0].text,
+                reasons[1].text);
+}
+
+static kdsl_status choose_named(const char *id, const char *origin, Hardware *chosen) {
+    for (size_t i = 0; i < LENGTH(backends); i++) {
+        size_t length = strlen(backends[i]->name), index = 0;
+        if (strncmp(id, backends[i]->name, length) != 0) continue;
+        const char *rest = id + length;
+        bool local = strcmp(rest, ":local") == 0;
+        if (*rest && !local && !(*rest == ':' && parse_index(rest + 1, &index))) break;
+        kdsl_status status = choose_from(backends[i], index, local, chosen);
+        return status ? fail(status, "no device '%s'%s: %s", id, origin, kdsl_message()) : KDSL_OK;
+    }
+    return fail(KDSL_ERROR_ARGUMENT,
+                "unknown device '%s'%s: expected cuda or opencl, alone or with :N or :local", id,
+                origin);
+}
+
+static kdsl_status choose(const char *id, Hardware *chosen) {
+    if (id) return choose_named(id, "", chosen);
+    id = getenv("KDSL_DEVICE");
+    return id && *id ? choose_named(id, " (from KDSL_DEVICE)", chosen) : choose_best(chosen);
+}
+
+/* ---- Open devices ---- */
+
+static kdsl_status start(Hardware hardware, kdsl_device **device) {
+    const Backend *backend = hardware.backend;
+    TRY(hardware.adopted ? backend->adopt(&hardware) : backend->open(&hardware));
+    if (!(*device = malloc(sizeof **device))) {
+        backend->close(&hardware);
+        return out_of_memory();
+    }
+    **device = (kdsl_device){.hardware = hardware, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return KDSL_OK;
+}
+
+kdsl_status kdsl_device_open(const char *id, kdsl_device **device) {
+    CLEAR_RESULT(device);
+    Hardware hardware;
+    TRY(choose(id, &hardware));
+    return start(hardware, device);
+}
+
+kdsl_status kdsl_device_adopt_cuda(void *context, kdsl_device **device) {
+    CLEAR_RESULT(device);
+    return start((Hardware){&cuda_backend, .context = context, .adopted = true}, device);
+}
+
+kdsl_status kdsl_device_adopt_opencl(void *context, void *device_id, kdsl_device **device) {
+    CLEAR_RESULT(device);
+    REQUIRE(context);
+    REQUIRE(device_id);
+    return start((Hardware){&opencl_backend, .id = device_id, .context = context, .adopted = true},
+                 device);
+}
+
+const kdsl_device_info *kdsl_device_describe(const kdsl_device *device) {
+    return device ? &device->hardware.info : NULL;
+}
+
+void *kdsl_device_native(const kdsl_device *device) {
+    return device ? device->hardware.context : NULL;
+}
+
+void kdsl_device_free(kdsl_device *device) {
+    if (!WAS_LAST_OWNER(device)) return;
+    for (size_t i = 0; i < LENGTH(device->static_kernels); i++)
+        kernels_destroy(device->static_kernels[i]);
+    device->hardware.backend->close(&device->hardware);
+    free(device);
+}
+
+kdsl_status require_same_device(const kdsl_device *expected, const kdsl_device *actual,
+                                const char *what) {
+    if (expected == actual) return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT, "%s belongs to another kdsl_device (%s) than the queue (%s)",
+                what, actual->hardware.info.id, expected->hardware.info.id);
+}

@@ -1,0 +1,87 @@
+/* Evaluates a descriptor's formulas. */
+#include <string.h>
+
+#include "objects.h"
+
+static bool read_scalar(const void *address, kdsl_kind kind, int64_t *value) {
+#define READ(type)                               \
+    {                                            \
+        type number;                             \
+        memcpy(&number, address, sizeof number); \
+        *value = (int64_t)number;                \
+    }
+    switch (kind) {
+    case KDSL_BOOL:
+    case KDSL_UCHAR: READ(uint8_t) return true;
+    case KDSL_CHAR: READ(int8_t) return true; // NOLINT(bugprone-signed-char-misuse)
+    case KDSL_SHORT: READ(int16_t) return true;
+    case KDSL_USHORT: READ(uint16_t) return true;
+    case KDSL_INT: READ(int32_t) return true;
+    case KDSL_UINT: READ(uint32_t) return true;
+    case KDSL_LONG: READ(int64_t) return true;
+    case KDSL_ULONG: READ(uint64_t) return *value >= 0;
+    default: return false;
+    }
+}
+
+static bool divide(kdsl_operation operation, int64_t a, int64_t b, int64_t *result) {
+    if (b == 0) return false;
+    if (a == INT64_MIN && b == -1) {
+        *result = 0;
+        return operation == KDSL_REMAINDER || operation == KDSL_MODULO;
+    }
+    int64_t quotient = a / b, remainder = a % b;
+    bool rounded_up = remainder && (remainder < 0) != (b < 0);
+    switch (operation) {
+    case KDSL_REMAINDER: *result = remainder; break;
+    case KDSL_MODULO: *result = rounded_up ? remainder + b : remainder; break;
+    case KDSL_FLOOR_DIVIDE: *result = quotient - rounded_up; break;
+    case KDSL_CEIL_DIVIDE: *result = quotient + (remainder && !rounded_up); break;
+    default: *result = quotient;
+    }
+    return true;
+}
+
+static bool apply(kdsl_operation operation, int64_t a, int64_t b, int64_t *result) {
+    switch (operation) {
+    case KDSL_ADD: return !__builtin_add_overflow(a, b, result);
+    case KDSL_SUBTRACT: return !__builtin_sub_overflow(a, b, result);
+    case KDSL_MULTIPLY: return !__builtin_mul_overflow(a, b, result);
+    case KDSL_SHIFT_LEFT: return !__builtin_mul_overflow(a, UINT64_C(1) << (b & 63), result);
+    case KDSL_SHIFT_RIGHT: *result = a >> (b & 63); return true;
+    case KDSL_MINIMUM: *result = a < b ? a : b; return true;
+    case KDSL_MAXIMUM: *result = a > b ? a : b; return true;
+    case KDSL_BIT_AND: *result = a & b; return true;
+    case KDSL_BIT_OR: *result = a | b; return true;
+    case KDSL_BIT_XOR: *result = a ^ b; return true;
+    case KDSL_LESS: *result = a < b; return true;
+    case KDSL_LESS_EQUAL: *result = a <= b; return true;
+    case KDSL_EQUAL: *result = a == b; return true;
+    default: return divide(operation, a, b, result);
+    }
+}
+
+static bool push(const kdsl_step *step, const Binding *binding, int64_t *value) {
+    if (step->operation == KDSL_PUSH_SCALAR)
+        return read_scalar((const char *)binding->arguments[step->index].value + step->value,
+                           step->kind, value);
+    *value = step->operation == KDSL_PUSH_EXTENT ? binding->extents[step->index] : step->value;
+    return true;
+}
+
+bool formula_evaluate(const kdsl_formula *formula, const Binding *binding, int64_t *value) {
+    int64_t stack[KDSL_MAX_FORMULA_DEPTH];
+    size_t depth = 0;
+    for (uint32_t i = 0; i < formula->step_count; i++) {
+        const kdsl_step *step = &formula->steps[i];
+        if (step->operation <= KDSL_PUSH_SCALAR) {
+            if (depth == LENGTH(stack) || !push(step, binding, &stack[depth++])) return false;
+        } else {
+            if (depth-- < 2) return false;
+            if (!apply(step->operation, stack[depth - 1], stack[depth], &stack[depth - 1]))
+                return false;
+        }
+    }
+    if (depth == 1) *value = stack[0];
+    return depth == 1;
+}

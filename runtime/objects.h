@@ -1,0 +1,128 @@
+/* The objects behind kdsl.h's handles, and what the runtime's files ask of each other. */
+#ifndef KDSL_OBJECTS_H
+#define KDSL_OBJECTS_H
+
+#include <stdatomic.h>
+
+#include "backend.h"
+
+/* Each object counts its owners beyond the first, and owns what it was made from. */
+#define RETAIN(object) (atomic_fetch_add(&(object)->other_owners, 1), (object))
+#define WAS_LAST_OWNER(object) ((object) && atomic_fetch_sub(&(object)->other_owners, 1) == 0)
+
+/* Calls a function of the device's backend. */
+#define ON(device, function, ...) \
+    (device)->hardware.backend->function(&(device)->hardware, __VA_ARGS__)
+
+/* ---- Devices ---- */
+
+struct kdsl_device {
+    atomic_size_t other_owners;
+    Hardware hardware;
+    pthread_mutex_t lock;
+    _Atomic(kdsl_kernel *) static_kernels[61]; /* hashed by descriptor, and read without the lock */
+};
+
+kdsl_status require_same_device(const kdsl_device *expected, const kdsl_device *actual,
+                                const char *what);
+
+/* ---- Buffers ---- */
+
+struct kdsl_buffer {
+    atomic_size_t other_owners;
+    kdsl_device *device;
+    kdsl_buffer *whole; /* of a view */
+    kdsl_buffer_info info;
+    void *memory;
+    Place place;
+    bool adopted;
+};
+
+bool buffers_overlap(const kdsl_buffer *a, const kdsl_buffer *b);
+
+/* ---- Modules and kernels ---- */
+
+struct kdsl_kernel {
+    kdsl_kernel *next;
+    const kdsl_kernel_descriptor *descriptor;
+    kdsl_device *device;
+    kdsl_module *module; /* null if the device owns it */
+    pthread_mutex_t build_lock;
+    _Atomic(Code *) code[]; /* for each variant, once it has been needed */
+};
+
+typedef struct Allocation Allocation;
+
+struct kdsl_module {
+    atomic_size_t other_owners;
+    kdsl_device *device;
+    pthread_mutex_t lock;
+    kdsl_kernel *kernels; /* the latest first */
+    const Translator *translator;
+    kdsl_program *program;
+    Allocation *storage; /* the descriptors of a loaded module */
+};
+
+kdsl_kernel *kernel_create(kdsl_device *device, kdsl_module *module,
+                           const kdsl_kernel_descriptor *descriptor, kdsl_kernel *next);
+void kernels_destroy(kdsl_kernel *first);
+void kernel_retain(kdsl_kernel *kernel);
+void kernel_release(kdsl_kernel *kernel);
+kdsl_status kernel_code(kdsl_kernel *kernel, const kdsl_variant *variant, Code **code);
+
+/* The variant's machine code for the device, if the device will give it. */
+kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image);
+
+/* Fails, naming the resource and the limit, if the device cannot run the variant. */
+kdsl_status variant_fits(const Hardware *device, const kdsl_kernel_descriptor *kernel,
+                         const kdsl_variant *variant);
+
+void storage_free(Allocation *storage);
+
+/* ---- Queues ---- */
+
+typedef struct Watch Watch;
+
+/* The fault record that one variant's launches on one queue write to. */
+struct Watch {
+    Watch *next;
+    kdsl_buffer *record;
+    kdsl_kernel *kernel; /* null while it is spare */
+    const kdsl_variant *variant;
+    size_t launches; /* those that can still be enqueued */
+    kdsl_fault_record seen;
+};
+
+struct kdsl_queue {
+    atomic_size_t other_owners;
+    kdsl_device *device;
+    void *native;
+    bool adopted;
+    pthread_mutex_t watch_lock, scratch_lock;
+    Watch *watches;
+    kdsl_buffer *scratch; /* for kdsl_run */
+};
+
+kdsl_status watch_begin(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_variant *variant,
+                        Watch **watch);
+void watch_end(kdsl_queue *queue, Watch *watch);
+void watches_destroy(Watch *first);
+
+/* ---- Arguments ---- */
+
+/* What formulas are evaluated against. */
+typedef struct {
+    const kdsl_kernel_descriptor *kernel;
+    const kdsl_argument *arguments;
+    int64_t *extents;
+} Binding;
+
+/* False if the formula has no value. */
+bool formula_evaluate(const kdsl_formula *formula, const Binding *binding, int64_t *value);
+
+/* Checks the arguments against the kernel's signature, and fills in the extents. */
+kdsl_status bind_arguments(const Binding *binding, size_t count, bool allow_missing_buffers);
+
+kdsl_status count_items(const Binding *binding, int64_t *items);
+
+#endif

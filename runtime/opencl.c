@@ -1,0 +1,279 @@
+/* The OpenCL backend: queues, memory, events and launches. */
+#include "opencl_api.h"
+
+kdsl_status opencl_check(const char *call, cl_int result) {
+#define KNOWN(code, status) \
+    { code, KDSL_ERROR_##status, #code }
+    static const struct {
+        cl_int code;
+        kdsl_status status;
+        const char *name;
+    } known[] = {
+        KNOWN(CL_MEM_OBJECT_ALLOCATION_FAILURE, MEMORY),
+        KNOWN(CL_OUT_OF_HOST_MEMORY, MEMORY),
+        KNOWN(CL_INVALID_BUFFER_SIZE, MEMORY),
+        KNOWN(CL_OUT_OF_RESOURCES, LIMIT),
+        KNOWN(CL_INVALID_WORK_GROUP_SIZE, LIMIT),
+        KNOWN(CL_DEVICE_NOT_AVAILABLE, UNAVAILABLE),
+        KNOWN(CL_COMPILER_NOT_AVAILABLE, UNAVAILABLE),
+        KNOWN(CL_PROFILING_INFO_NOT_AVAILABLE, UNAVAILABLE),
+        KNOWN(CL_MISALIGNED_SUB_BUFFER_OFFSET, ARGUMENT),
+        KNOWN(CL_INVALID_DEVICE, ARGUMENT),
+        KNOWN(CL_INVALID_CONTEXT, ARGUMENT),
+        KNOWN(CL_INVALID_COMMAND_QUEUE, ARGUMENT),
+        KNOWN(CL_INVALID_MEM_OBJECT, ARGUMENT),
+    };
+    if (result == CL_SUCCESS) return KDSL_OK;
+    for (size_t i = 0; i < LENGTH(known); i++)
+        if (known[i].code == result)
+            return fail(known[i].status, "%s failed: %s (%d)", call, known[i].name, result);
+    return fail(KDSL_ERROR_SYSTEM, "%s failed with OpenCL error %d", call, result);
+}
+
+#define QUERY(name, object, property, result) \
+    CALL(name, object, property, sizeof(result), &(result), NULL)
+
+static void close_device(const Hardware *device) {
+    opencl.clReleaseContext(device->context);
+}
+
+/* ---- Queues ---- */
+
+static kdsl_status queue_create(const Hardware *device, void **queue) {
+    TRY_CREATE(*queue, clCreateCommandQueue, device->context, device->id,
+               CL_QUEUE_PROFILING_ENABLE);
+    return KDSL_OK;
+}
+
+static kdsl_status queue_adopt(const Hardware *device, void *queue) {
+    REQUIRE(queue);
+    cl_context context;
+    cl_device_id id;
+    cl_command_queue_properties properties;
+    TRY(QUERY(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, context));
+    TRY(QUERY(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, id));
+    TRY(QUERY(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, properties));
+    if (context != device->context || id != device->id)
+        return fail(KDSL_ERROR_ARGUMENT, "the queue belongs to another context or device");
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return fail(KDSL_ERROR_ARGUMENT, "the queue runs its commands out of order");
+    return CALL(clRetainCommandQueue, queue);
+}
+
+static kdsl_status queue_wait(const Hardware *device, void *queue) {
+    (void)device;
+    return CALL(clFinish, queue);
+}
+
+static void queue_release(const Hardware *device, void *queue, bool adopted) {
+    (void)device, (void)adopted;
+    if (queue) opencl.clReleaseCommandQueue(queue);
+}
+
+/* ---- Memory ---- */
+
+static kdsl_status allocate(const Hardware *device, size_t size, void *host, void **memory,
+                            Place *place) {
+    /* Left to itself, PoCL would allocate at the first use, where it cannot report a failure. */
+    cl_mem_flags flags = host                                              ? CL_MEM_USE_HOST_PTR
+                         : device->traits & IS_POCL && device->info.is_cpu ? CL_MEM_ALLOC_HOST_PTR
+                                                                           : 0;
+    TRY_CREATE(*memory, clCreateBuffer, device->context, CL_MEM_READ_WRITE | flags, size, host);
+    *place = host ? (Place){NULL, (uintptr_t)host} : (Place){*memory, 0};
+    return KDSL_OK;
+}
+
+/* The buffer that `memory` is a part of, or itself, and where in that it starts. */
+static kdsl_status find_root(cl_mem memory, cl_mem *root, size_t *offset) {
+    cl_mem parent;
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, parent));
+    *root = parent ? parent : memory;
+    return QUERY(clGetMemObjectInfo, memory, CL_MEM_OFFSET, *offset);
+}
+
+static kdsl_status memory_adopt(const Hardware *device, void *memory, size_t size, Place *place) {
+    cl_context context;
+    cl_mem root;
+    size_t held, offset;
+    void *host;
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_CONTEXT, context));
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_SIZE, held));
+    if (context != device->context)
+        return fail(KDSL_ERROR_ARGUMENT, "the cl_mem belongs to another context than the device");
+    if (held < size)
+        return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but the cl_mem has %zu", size,
+                    held);
+    TRY(find_root(memory, &root, &offset));
+    TRY(QUERY(clGetMemObjectInfo, root, CL_MEM_HOST_PTR, host));
+    *place = host ? (Place){NULL, (uintptr_t)host + offset} : (Place){root, offset};
+    return CALL(clRetainMemObject, memory);
+}
+
+static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
+    if (!offset) {
+        TRY(CALL(clRetainMemObject, whole));
+        *part = whole;
+        return KDSL_OK;
+    }
+    cl_mem root;
+    cl_buffer_region region = {.size = size};
+    TRY(find_root(whole, &root, &region.origin));
+    region.origin += offset;
+    TRY_CREATE(*part, clCreateSubBuffer, root, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    return KDSL_OK;
+}
+
+static void memory_release(const Hardware *device, void *memory, bool adopted) {
+    (void)device, (void)adopted;
+    if (memory) opencl.clReleaseMemObject(memory);
+}
+
+/* Pinned memory is a mapped buffer, and mapping needs a queue. */
+static kdsl_status pin(const Hardware *device, size_t size, void **host, void **handle) {
+    TRY_CREATE(*handle, clCreateBuffer, device->context, CL_MEM_ALLOC_HOST_PTR, size, NULL);
+    void *queue = NULL;
+    kdsl_status status = queue_create(device, &queue);
+    if (!status) {
+        cl_int result;
+        *host = opencl.clEnqueueMapBuffer(queue, *handle, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                          size, 0, NULL, NULL, &result);
+        status = opencl_check("clEnqueueMapBuffer", result);
+    }
+    queue_release(device, queue, false);
+    if (status) opencl.clReleaseMemObject(*handle);
+    return status;
+}
+
+static void unpin(const Hardware *device, void *host, void *handle) {
+    cl_command_queue queue = opencl.clCreateCommandQueue(device->context, device->id, 0, NULL);
+    if (queue) {
+        opencl.clEnqueueUnmapMemObject(queue, handle, host, 0, NULL, NULL);
+        opencl.clFinish(queue);
+        opencl.clReleaseCommandQueue(queue);
+    }
+    opencl.clReleaseMemObject(handle);
+}
+
+static kdsl_status write_memory(const Hardware *device, void *queue, void *to, size_t offset,
+                                const void *from, size_t size) {
+    (void)device;
+    return CALL(clEnqueueWriteBuffer, queue, to, CL_FALSE, offset, size, from, 0, NULL, NULL);
+}
+
+static kdsl_status read_memory(const Hardware *device, void *queue, void *from, size_t offset,
+                               void *to, size_t size) {
+    (void)device;
+    return CALL(clEnqueueReadBuffer, queue, from, CL_FALSE, offset, size, to, 0, NULL, NULL);
+}
+
+static kdsl_status copy_memory(const Hardware *device, void *queue, void *to, size_t to_offset,
+                               void *from, size_t from_offset, size_t size) {
+    (void)device;
+    return CALL(clEnqueueCopyBuffer, queue, from, to, from_offset, to_offset, size, 0, NULL, NULL);
+}
+
+static kdsl_status zero_memory(const Hardware *device, void *queue, void *memory, size_t size) {
+    (void)device;
+    static const cl_uint zero = 0;
+    size_t width = size % sizeof zero ? 1 : sizeof zero;
+    return CALL(clEnqueueFillBuffer, queue, memory, &zero, width, 0, size, 0, NULL, NULL);
+}
+
+/* ---- Events and launches ---- */
+
+static void event_release(const Hardware *device, void *event) {
+    (void)device;
+    if (event) opencl.clReleaseEvent(event);
+}
+
+static void replace_event(void **slot, cl_event event) {
+    if (!slot) return;
+    opencl.clRetainEvent(event);
+    event_release(NULL, *slot);
+    *slot = event;
+}
+
+/* Flushes, since another queue may wait for the event. */
+static kdsl_status event_record(const Hardware *device, void *queue, void **event) {
+    cl_event marker;
+    TRY(CALL(clEnqueueMarkerWithWaitList, queue, 0, NULL, &marker));
+    event_release(device, *event);
+    *event = marker;
+    return CALL(clFlush, queue);
+}
+
+static kdsl_status event_wait(const Hardware *device, void *event) {
+    (void)device;
+    return CALL(clWaitForEvents, 1, &(cl_event){event});
+}
+
+static kdsl_status event_follow(const Hardware *device, void *queue, void *event) {
+    (void)device;
+    return CALL(clEnqueueBarrierWithWaitList, queue, 1, &(cl_event){event}, NULL);
+}
+
+static kdsl_status event_elapsed(const Hardware *device, void *start, void *end,
+                                 double *milliseconds) {
+    (void)device;
+    cl_ulong from, to;
+    TRY(QUERY(clGetEventProfilingInfo, start, CL_PROFILING_COMMAND_START, from));
+    TRY(QUERY(clGetEventProfilingInfo, end, CL_PROFILING_COMMAND_END, to));
+    *milliseconds = (double)(int64_t)(to - from) / 1e6;
+    return KDSL_OK;
+}
+
+static kdsl_status set_and_enqueue(void *queue, const Dispatch *run, cl_event *event) {
+    for (uint32_t i = 0; i < run->argument_count; i++)
+        TRY(CALL(clSetKernelArg, run->function, i, run->sizes[i], run->arguments[i]));
+    size_t block_size = run->block_size, threads = run->blocks * block_size;
+    return CALL(clEnqueueNDRangeKernel, queue, run->function, 1, NULL, &threads, &block_size, 0,
+                NULL, event);
+}
+
+/* The kernel's own event times it: markers around it would include the compiling that PoCL leaves
+ * for the first run. */
+static kdsl_status dispatch(const Hardware *device, void *queue, const Dispatch *run) {
+    cl_event event = NULL;
+    pthread_mutex_lock(&run->code->lock);
+    kdsl_status status = set_and_enqueue(queue, run, run->start || run->end ? &event : NULL);
+    pthread_mutex_unlock(&run->code->lock);
+    if (event) {
+        replace_event(run->start, event);
+        replace_event(run->end, event);
+        event_release(device, event);
+    }
+    return status;
+}
+
+const Backend opencl_backend = {
+    .name = "opencl",
+    .list = opencl_list,
+    .open = opencl_open,
+    .adopt = opencl_adopt,
+    .close = close_device,
+    .queue_create = queue_create,
+    .queue_adopt = queue_adopt,
+    .queue_wait = queue_wait,
+    .queue_release = queue_release,
+    .allocate = allocate,
+    .memory_adopt = memory_adopt,
+    .slice = slice,
+    .memory_release = memory_release,
+    .pin = pin,
+    .unpin = unpin,
+    .write = write_memory,
+    .read = read_memory,
+    .copy = copy_memory,
+    .zero = zero_memory,
+    .dispatch = dispatch,
+    .event_record = event_record,
+    .event_wait = event_wait,
+    .event_follow = event_follow,
+    .event_elapsed = event_elapsed,
+    .event_release = event_release,
+    .identify_compiler = opencl_identify_compiler,
+    .can_load = opencl_can_load,
+    .build = opencl_build,
+    .load = opencl_load,
+    .unload = opencl_unload,
+};

@@ -1,0 +1,79 @@
+/* What KDSL::kdsl uses of the runtime beyond kdsl.h. The two libraries are released together, and
+ * nothing here is a promise to anyone else. */
+#ifndef KDSL_PRIVATE_H
+#define KDSL_PRIVATE_H
+
+#include "kdsl.h"
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+/* ---- Errors ---- */
+
+/* Sets the thread's message, which may quote the previous one, and returns the status. */
+KDSL_API __attribute__((format(printf, 2, 3))) kdsl_status
+kdsl_private_fail(kdsl_status status, const char *format, ...);
+
+#define fail kdsl_private_fail
+#define out_of_memory() fail(KDSL_ERROR_MEMORY, "out of host memory")
+
+#define TRY(call)                   \
+    do {                            \
+        kdsl_status tried = (call); \
+        if (tried) return tried;    \
+    } while (0)
+
+#define REQUIRE(pointer)                                                                          \
+    do {                                                                                          \
+        if (!(pointer)) return fail(KDSL_ERROR_ARGUMENT, "%s: '%s' is null", __func__, #pointer); \
+    } while (0)
+
+/* Opens a function that returns a handle through `result`. */
+#define CLEAR_RESULT(result) \
+    do {                     \
+        REQUIRE(result);     \
+        *(result) = NULL;    \
+    } while (0)
+
+/* ---- Text for messages, cut short if it does not fit ---- */
+
+typedef struct {
+    char text[400];
+} Phrase;
+
+KDSL_API __attribute__((format(printf, 2, 3))) void kdsl_private_append(Phrase *phrase,
+                                                                        const char *format, ...);
+
+/* "(4, 1000)" */
+KDSL_API Phrase kdsl_private_shape_text(uint32_t rank, const int64_t *extents);
+
+#define append kdsl_private_append
+#define shape_text kdsl_private_shape_text
+
+/* ---- Modules whose kernels are translated on demand ---- */
+
+typedef struct {
+    kdsl_status (*describe)(kdsl_program *program, const char *instance, unsigned targets,
+                            const kdsl_kernel_descriptor **descriptor);
+    /* The name of a kernel that is not a template; null past the last. */
+    const char *(*plain_kernel)(kdsl_program *program, size_t index);
+    void (*release)(kdsl_program *program);
+} Translator;
+
+/* On success the module takes over one reference to the program. */
+KDSL_API kdsl_status kdsl_private_module_create(kdsl_device *device, const Translator *translator,
+                                                kdsl_program *program, kdsl_module **module);
+
+/* Null unless the module was made from a program. */
+KDSL_API kdsl_program *kdsl_private_module_program(const kdsl_module *module);
+
+/* ---- Buffers ---- */
+
+KDSL_API kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape,
+                                              size_t *size);
+
+/* A buffer that lives in `host`, for a device that is a CPU. Copy between the two as usual: it
+ * costs nothing. */
+KDSL_API kdsl_status kdsl_private_buffer_in_place(kdsl_device *device, void *host, kdsl_kind kind,
+                                                  kdsl_shape shape, kdsl_buffer **buffer);
+
+#endif

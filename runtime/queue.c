@@ -1,0 +1,107 @@
+/* Queues, and the events that mark points in them. */
+#include <stdlib.h>
+
+#include "objects.h"
+
+static kdsl_status wrap(kdsl_device *device, void *native, bool adopted, kdsl_queue **queue) {
+    if (!(*queue = malloc(sizeof **queue))) {
+        ON(device, queue_release, native, adopted);
+        return out_of_memory();
+    }
+    **queue = (kdsl_queue){.device = RETAIN(device),
+                           .native = native,
+                           .adopted = adopted,
+                           .watch_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .scratch_lock = PTHREAD_MUTEX_INITIALIZER};
+    return KDSL_OK;
+}
+
+kdsl_status kdsl_queue_create(kdsl_device *device, kdsl_queue **queue) {
+    CLEAR_RESULT(queue);
+    REQUIRE(device);
+    void *native;
+    TRY(ON(device, queue_create, &native));
+    return wrap(device, native, false, queue);
+}
+
+kdsl_status kdsl_queue_adopt(kdsl_device *device, void *native, kdsl_queue **queue) {
+    CLEAR_RESULT(queue);
+    REQUIRE(device);
+    TRY(ON(device, queue_adopt, native));
+    return wrap(device, native, true, queue);
+}
+
+kdsl_device *kdsl_queue_device(const kdsl_queue *queue) {
+    return queue ? queue->device : NULL;
+}
+
+void *kdsl_queue_native(const kdsl_queue *queue) {
+    return queue ? queue->native : NULL;
+}
+
+void kdsl_queue_free(kdsl_queue *queue) {
+    if (!WAS_LAST_OWNER(queue)) return;
+    watches_destroy(queue->watches);
+    kdsl_buffer_free(queue->scratch);
+    ON(queue->device, queue_release, queue->native, queue->adopted);
+    kdsl_device_free(queue->device);
+    free(queue);
+}
+
+/* ---- Events ---- */
+
+struct kdsl_event {
+    kdsl_device *device;
+    void *native;
+};
+
+kdsl_status kdsl_event_create(kdsl_device *device, kdsl_event **event) {
+    CLEAR_RESULT(event);
+    REQUIRE(device);
+    if (!(*event = malloc(sizeof **event))) return out_of_memory();
+    **event = (kdsl_event){RETAIN(device)};
+    return KDSL_OK;
+}
+
+kdsl_status kdsl_event_record(kdsl_event *event, kdsl_queue *queue) {
+    REQUIRE(event);
+    REQUIRE(queue);
+    TRY(require_same_device(queue->device, event->device, "the event"));
+    return ON(event->device, event_record, queue->native, &event->native);
+}
+
+static kdsl_status require_recorded(const kdsl_event *event) {
+    return event->native ? KDSL_OK : fail(KDSL_ERROR_ARGUMENT, "the event has not been recorded");
+}
+
+kdsl_status kdsl_event_wait(kdsl_event *event) {
+    REQUIRE(event);
+    TRY(require_recorded(event));
+    return ON(event->device, event_wait, event->native);
+}
+
+kdsl_status kdsl_queue_follow(kdsl_queue *queue, kdsl_event *event) {
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(require_recorded(event));
+    TRY(require_same_device(queue->device, event->device, "the event"));
+    return ON(queue->device, event_follow, queue->native, event->native);
+}
+
+kdsl_status kdsl_event_elapsed(kdsl_event *start, kdsl_event *end, double *milliseconds) {
+    REQUIRE(start);
+    REQUIRE(end);
+    REQUIRE(milliseconds);
+    if (start->device != end->device)
+        return fail(KDSL_ERROR_ARGUMENT, "the events belong to different devices");
+    TRY(kdsl_event_wait(start));
+    TRY(kdsl_event_wait(end));
+    return ON(start->device, event_elapsed, start->native, end->native, milliseconds);
+}
+
+void kdsl_event_free(kdsl_event *event) {
+    if (!event) return;
+    ON(event->device, event_release, event->native);
+    kdsl_device_free(event->device);
+    free(event);
+}
