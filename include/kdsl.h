@@ -441,6 +441,11 @@ typedef struct kdsl_value {
     const int64_t *strides; /**< in bytes, of any sign; null for row-major without gaps */
 } kdsl_value;
 
+/** The instance of a kernel that the values call for. A null `kernel` means the only one. */
+KDSL_API kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel,
+                                         const kdsl_value *values, size_t count,
+                                         const char **instance);
+
 typedef struct kdsl_call kdsl_call;
 
 /** Deduces template arguments and extents from the values, builds the kernel and allocates its

@@ -214,8 +214,7 @@ static kdsl_status complete_descriptor(Archive *archive, const kdsl_kernel *kern
     const kdsl_kernel_descriptor *described = kernel->descriptor;
     const kdsl_module *module = kernel->module;
     if (module->translator)
-        TRY(module->translator->describe(module->program, described->name,
-                                         1U << KDSL_TARGET_CUDA | 1U << KDSL_TARGET_OPENCL,
+        TRY(module->translator->describe(module->program, described->name, ALL_TARGETS,
                                          &described));
     *complete = *described;
     kdsl_variant *variants = allocate(archive, described->variant_count * sizeof *variants);

@@ -15,8 +15,6 @@ static kdsl_status add_watch(kdsl_queue *queue, Watch **end) {
     kdsl_status status = kdsl_buffer_create(queue->device, KDSL_STRUCT,
                                             KDSL_SHAPE(sizeof(kdsl_fault_record)), &watch->record);
     if (!status) status = kdsl_zero(queue, watch->record);
-    /* A graph may replay the launch on a stream that does not wait for this one. */
-    if (!status) status = ON(queue->device, queue_wait, queue->native);
     if (status)
         watches_destroy(watch);
     else
@@ -122,10 +120,7 @@ static kdsl_status wait_and_inspect(kdsl_queue *queue) {
         TRY(kdsl_zero(queue, watch->record));
         if (!first) first = watch;
     }
-    if (first) {
-        TRY(ON(queue->device, queue_wait, queue->native));
-        status = report(first);
-    }
+    if (first) status = report(first);
     retire_watches(queue);
     return status;
 }

@@ -2,13 +2,7 @@
 #ifndef KDSL_OBJECTS_H
 #define KDSL_OBJECTS_H
 
-#include <stdatomic.h>
-
 #include "backend.h"
-
-/* Each object counts its owners beyond the first, and owns what it was made from. */
-#define RETAIN(object) (atomic_fetch_add(&(object)->other_owners, 1), (object))
-#define WAS_LAST_OWNER(object) ((object) && atomic_fetch_sub(&(object)->other_owners, 1) == 0)
 
 /* Calls a function of the device's backend. */
 #define ON(device, function, ...) \

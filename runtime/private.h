@@ -3,9 +3,17 @@
 #ifndef KDSL_PRIVATE_H
 #define KDSL_PRIVATE_H
 
+#include <stdatomic.h>
+
 #include "kdsl.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+#define ALL_TARGETS (1U << KDSL_TARGET_CUDA | 1U << KDSL_TARGET_OPENCL)
+
+/* Each object counts its owners beyond the first, and owns what it was made from. */
+#define RETAIN(object) (atomic_fetch_add(&(object)->other_owners, 1), (object))
+#define WAS_LAST_OWNER(object) ((object) && atomic_fetch_sub(&(object)->other_owners, 1) == 0)
 
 /* ---- Errors ---- */
 
@@ -66,7 +74,10 @@ KDSL_API kdsl_status kdsl_private_module_create(kdsl_device *device, const Trans
 /* Null unless the module was made from a program. */
 KDSL_API kdsl_program *kdsl_private_module_program(const kdsl_module *module);
 
-/* ---- Buffers ---- */
+/* ---- Queues and buffers ---- */
+
+/* Waits after a failure, whose message stays unless the device itself has failed. */
+KDSL_API void kdsl_private_queue_drain(kdsl_queue *queue);
 
 KDSL_API kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape,
                                               size_t *size);

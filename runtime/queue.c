@@ -39,6 +39,10 @@ void *kdsl_queue_native(const kdsl_queue *queue) {
     return queue ? queue->native : NULL;
 }
 
+void kdsl_private_queue_drain(kdsl_queue *queue) {
+    ON(queue->device, queue_wait, queue->native);
+}
+
 void kdsl_queue_free(kdsl_queue *queue) {
     if (!WAS_LAST_OWNER(queue)) return;
     watches_destroy(queue->watches);

@@ -1,0 +1,189 @@
+/* Calls: the memory between host values and a launch, and the running of it.
+ *
+ * An array is copied on the host only if it has to be converted, or must not be written to. A CPU
+ * then works on the host's memory in place. */
+#include "call.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, kdsl_call **call) {
+    const kdsl_kernel_descriptor *descriptor = kdsl_kernel_describe(kernel);
+    size_t count = descriptor->parameter_count;
+    if (!(*call = malloc(sizeof **call))) return out_of_memory();
+    **call = (kdsl_call){.queue = queue,
+                         .kernel = kernel,
+                         .descriptor = descriptor,
+                         .slots = calloc(count + 1, sizeof(Slot)),
+                         .arguments =
+                             calloc(count + descriptor->extent_count + 1, sizeof(kdsl_argument)),
+                         .argument_count = count,
+                         .results = calloc(count + 1, sizeof(kdsl_value))};
+    return (*call)->slots && (*call)->arguments && (*call)->results ? KDSL_OK : out_of_memory();
+}
+
+static kdsl_status own_memory(Slot *slot, const char *name, size_t size) {
+    slot->host = slot->owned = calloc(size + 1, 1);
+    if (slot->owned) return KDSL_OK;
+    return fail(KDSL_ERROR_MEMORY, "out of host memory: '%s' takes %zu bytes", name, size);
+}
+
+kdsl_status bind_value(kdsl_call *call, uint32_t index, kdsl_value value) {
+    const kdsl_type *type = call->descriptor->parameters[index].type;
+    value.writable = false;
+    TRY(check_conversion(&value, type));
+    int64_t count = 1;
+    for (uint32_t axis = 0; axis + fills_structs(&value, type) < value.rank; axis++)
+        count *= value.shape[axis];
+    if (count != type->lanes)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' is one %s, but was given an array of shape %s",
+                    value.name, type->name, shape_text(value.rank, value.shape).text);
+    Slot *slot = &call->slots[index];
+    TRY(own_memory(slot, value.name, type->size));
+    call->arguments[index] = kdsl_pass_value(type->kind, slot->host, type->size);
+    return gather(&value, unit_of(type), slot->host);
+}
+
+/* Memory that the system grants may not exist when it is touched, so count it first. */
+static kdsl_status claim_device_memory(kdsl_call *call, const char *name, size_t size) {
+    const kdsl_device_info *device = kdsl_device_describe(kdsl_queue_device(call->queue));
+    if (size <= device->memory_size - call->device_size) {
+        call->device_size += size;
+        return KDSL_OK;
+    }
+    return fail(KDSL_ERROR_MEMORY,
+                "not enough device memory: with '%s' the arrays take %" PRIu64
+                " bytes, and %s has %" PRIu64,
+                name, call->device_size + size, device->name, device->memory_size);
+}
+
+/* An array that is given for two parameters is one array on the device too. */
+static kdsl_buffer *find_twin(const kdsl_call *call, const void *host, size_t size) {
+    for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
+        kdsl_buffer *buffer = call->arguments[i].buffer;
+        if (buffer && call->slots[i].host == host && kdsl_buffer_describe(buffer)->size == size)
+            return buffer;
+    }
+    return NULL;
+}
+
+kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value, kdsl_shape shape) {
+    const kdsl_parameter *parameter = &call->descriptor->parameters[index];
+    kdsl_kind kind = parameter->type->kind;
+    kdsl_buffer **buffer = &call->arguments[index].buffer;
+    Slot *slot = &call->slots[index];
+    slot->result_rank = shape.rank - (kind == KDSL_STRUCT);
+    memcpy(slot->result_shape, shape.extents, sizeof shape.extents);
+    size_t size;
+    TRY(kdsl_private_buffer_size(kind, &shape, &size));
+
+    if (value) {
+        slot->value = *value;
+        slot->value.writable &= parameter->role != KDSL_INPUT;
+        TRY(check_conversion(&slot->value, parameter->type));
+        if ((parameter->role == KDSL_INPUT || value->writable) &&
+            is_usable_as_is(value, unit_of(parameter->type)))
+            slot->host = value->data;
+    }
+    kdsl_buffer *twin = slot->host ? find_twin(call, slot->host, size) : NULL;
+    if (twin) return kdsl_buffer_view(twin, 0, kind, shape, buffer);
+    TRY(claim_device_memory(call, parameter->name, size));
+    if (!slot->host) TRY(own_memory(slot, parameter->name, size));
+    kdsl_device *device = kdsl_queue_device(call->queue);
+    void *in_place = kdsl_device_describe(device)->is_cpu ? slot->host : NULL;
+    return kdsl_private_buffer_in_place(device, in_place, kind, shape, buffer);
+}
+
+static void list_results(kdsl_call *call) {
+    for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
+        const kdsl_parameter *parameter = &call->descriptor->parameters[i];
+        const Slot *slot = &call->slots[i];
+        if (parameter->role != KDSL_OUTPUT && parameter->role != KDSL_REDUCTION) continue;
+        kdsl_value made = {.name = parameter->name,
+                           .type = unit_of(parameter->type),
+                           .data = slot->host,
+                           .rank = slot->result_rank,
+                           .shape = slot->result_shape};
+        call->results[call->result_count++] = slot->value.writable ? slot->value : made;
+    }
+}
+
+kdsl_status call_finish(kdsl_status status, kdsl_call **call) {
+    if (!status)
+        status = kdsl_launch_prepare((*call)->queue, (*call)->kernel, (*call)->arguments,
+                                     (*call)->argument_count, &(*call)->launch);
+    if (status) {
+        kdsl_call_free(*call);
+        *call = NULL;
+    } else {
+        list_results(*call);
+    }
+    return status;
+}
+
+/* ---- Running ---- */
+
+static kdsl_status send(kdsl_call *call, uint32_t index) {
+    const Slot *slot = &call->slots[index];
+    kdsl_buffer *buffer = call->arguments[index].buffer;
+    size_t size = kdsl_buffer_describe(buffer)->size;
+    if (slot->value.type) {
+        const kdsl_type *unit = unit_of(call->descriptor->parameters[index].type);
+        if (slot->owned) TRY(gather(&slot->value, unit, slot->owned));
+    } else if (!kdsl_device_describe(kdsl_queue_device(call->queue))->is_cpu) {
+        return kdsl_zero(call->queue, buffer);
+    } else if (call->has_run) {
+        memset(slot->owned, 0, size);
+    }
+    return kdsl_write_async(call->queue, buffer, 0, slot->host, size);
+}
+
+static kdsl_status fetch(kdsl_call *call, uint32_t index) {
+    const Slot *slot = &call->slots[index];
+    const kdsl_buffer *buffer = call->arguments[index].buffer;
+    TRY(kdsl_read(call->queue, buffer, 0, slot->host, kdsl_buffer_describe(buffer)->size));
+    if (!slot->value.writable || !slot->owned) return KDSL_OK;
+    return scatter(&slot->value, unit_of(call->descriptor->parameters[index].type), slot->owned);
+}
+
+static kdsl_status run(kdsl_call *call, double *milliseconds) {
+    const kdsl_kernel_descriptor *kernel = call->descriptor;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        if (kernel->parameters[i].role != KDSL_BY_VALUE) TRY(send(call, i));
+    call->has_run = true;
+    TRY(milliseconds ? kdsl_launch_time(call->launch, milliseconds)
+                     : kdsl_launch_enqueue(call->launch));
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        if (kernel->parameters[i].role == KDSL_OUTPUT ||
+            kernel->parameters[i].role == KDSL_REDUCTION)
+            TRY(fetch(call, i));
+    return call->result_count ? KDSL_OK : kdsl_queue_wait(call->queue);
+}
+
+kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds) {
+    REQUIRE(call);
+    kdsl_status status = run(call, milliseconds);
+    /* The device must be done with the host's memory before the caller can free it. */
+    if (status) kdsl_private_queue_drain(call->queue);
+    return status;
+}
+
+const kdsl_value *kdsl_call_results(const kdsl_call *call, size_t *count) {
+    if (count) *count = call ? call->result_count : 0;
+    return call ? call->results : NULL;
+}
+
+void kdsl_call_free(kdsl_call *call) {
+    if (!call) return;
+    for (uint32_t i = 0; call->slots && call->arguments && i < call->descriptor->parameter_count;
+         i++)
+        kdsl_buffer_free(call->arguments[i].buffer);
+    uint32_t count = call->slots ? call->descriptor->parameter_count : 0;
+    kdsl_launch_free(call->launch); /* and with it, perhaps, the descriptor */
+    for (uint32_t i = 0; i < count; i++) free(call->slots[i].owned);
+    free(call->slots);
+    free(call->arguments);
+    free(call->results);
+    free(call);
+}

@@ -1,0 +1,42 @@
+/* A call under construction. Kernels and expressions differ only in how they match values to
+ * parameters: both start a call, bind each parameter, and finish. */
+#ifndef KDSL_CALL_H
+#define KDSL_CALL_H
+
+#include "values.h"
+
+/* One parameter. */
+typedef struct {
+    kdsl_value value; /* what was given; it has no type if nothing was */
+    void *host;       /* the argument as the device wants it: the value's own data, or `owned` */
+    void *owned;
+    int64_t result_shape[MAX_VALUE_RANK + 1];
+    uint32_t result_rank;
+} Slot;
+
+struct kdsl_call {
+    kdsl_queue *queue;
+    kdsl_kernel *kernel;
+    const kdsl_kernel_descriptor *descriptor;
+    Slot *slots;
+    kdsl_argument *arguments; /* the parameters', then those of extents */
+    size_t argument_count;
+    uint64_t device_size;
+    kdsl_launch *launch;
+    kdsl_value *results;
+    size_t result_count;
+    bool has_run;
+};
+
+/* Leaves a call to be freed, even if it fails. */
+kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, kdsl_call **call);
+
+kdsl_status bind_value(kdsl_call *call, uint32_t index, kdsl_value value);
+
+/* `shape` is the buffer's, and has as many elements as the value, which may be null. */
+kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value, kdsl_shape shape);
+
+/* Prepares the launch, unless `status` is a failure. Frees the call if either is. */
+kdsl_status call_finish(kdsl_status status, kdsl_call **call);
+
+#endif

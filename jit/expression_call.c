@@ -1,0 +1,184 @@
+/* Calls an expression: broadcasts its operands as NumPy does, and gives untyped ones a type. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "call.h"
+#include "program.h"
+
+typedef struct {
+    const kdsl_value *values;
+    size_t count;
+    ExpressionOperand *operands;
+    uint32_t rank; /* of the result */
+    int64_t shape[MAX_VALUE_RANK];
+    kdsl_shape merged; /* as the kernel sees it */
+} Broadcast;
+
+/* ---- Shapes ---- */
+
+/* The value's length along an axis of the result: shapes are aligned at their ends. */
+static int64_t length_along(const Broadcast *broadcast, const kdsl_value *value, uint32_t axis) {
+    uint32_t lacking = broadcast->rank - value->rank;
+    return axis < lacking ? 1 : value->shape[axis - lacking];
+}
+
+static kdsl_status find_length(Broadcast *broadcast, uint32_t axis) {
+    const kdsl_value *setter = NULL;
+    broadcast->shape[axis] = 1;
+    for (size_t i = 0; i < broadcast->count; i++) {
+        const kdsl_value *value = &broadcast->values[i];
+        int64_t length = length_along(broadcast, value, axis);
+        if (length == 1) continue;
+        if (setter && length != broadcast->shape[axis])
+            return fail(KDSL_ERROR_ARGUMENT, "the shapes of '%s' %s and '%s' %s do not broadcast",
+                        setter->name, shape_text(setter->rank, setter->shape).text, value->name,
+                        shape_text(value->rank, value->shape).text);
+        setter = value;
+        broadcast->shape[axis] = length;
+    }
+    return KDSL_OK;
+}
+
+static bool runs_along(const Broadcast *broadcast, size_t operand, uint32_t axis) {
+    return length_along(broadcast, &broadcast->values[operand], axis) != 1;
+}
+
+/* Neighbouring axes are one to the kernel if the same operands run along them. */
+static kdsl_status merge_axis(Broadcast *broadcast, uint32_t axis) {
+    kdsl_shape *merged = &broadcast->merged;
+    bool joins = merged->rank > 0;
+    for (size_t i = 0; joins && i < broadcast->count; i++)
+        joins = runs_along(broadcast, i, axis) ==
+                (bool)(broadcast->operands[i].axes >> (merged->rank - 1));
+    if (joins) {
+        merged->extents[merged->rank - 1] *= broadcast->shape[axis]; /* no more than an operand's */
+        return KDSL_OK;
+    }
+    if (merged->rank == KDSL_MAX_RANK)
+        return fail(KDSL_ERROR_LIMIT, "the operands broadcast in more than %d independent axes",
+                    KDSL_MAX_RANK);
+    for (size_t i = 0; i < broadcast->count; i++)
+        broadcast->operands[i].axes |= (uint32_t)runs_along(broadcast, i, axis) << merged->rank;
+    merged->extents[merged->rank++] = broadcast->shape[axis];
+    return KDSL_OK;
+}
+
+static kdsl_status find_shapes(Broadcast *broadcast) {
+    for (size_t i = 0; i < broadcast->count; i++)
+        if (broadcast->values[i].rank > broadcast->rank)
+            broadcast->rank = broadcast->values[i].rank;
+    for (uint32_t axis = 0; axis < broadcast->rank; axis++) {
+        TRY(find_length(broadcast, axis));
+        if (broadcast->shape[axis] != 1) TRY(merge_axis(broadcast, axis));
+    }
+    if (!broadcast->merged.rank) broadcast->merged = KDSL_SHAPE(1);
+    return KDSL_OK;
+}
+
+/* ---- Types ---- */
+
+/* The kind that holds two integer kinds, as far as any does. Small ones promote to int. */
+static kdsl_kind common_integer(kdsl_kind a, kdsl_kind b) {
+    if (a == KDSL_ULONG || b == KDSL_ULONG) return KDSL_ULONG;
+    if (a <= KDSL_INT && b <= KDSL_INT) return KDSL_INT;
+    return a == b ? a : KDSL_LONG;
+}
+
+static kdsl_kind kind_for_untyped(const Broadcast *broadcast, Category category) {
+    bool any_inexact = false, any_double = false, any_integer = false;
+    kdsl_kind integer = KDSL_INT;
+    for (size_t i = 0; i < broadcast->count; i++) {
+        if (broadcast->values[i].untyped) continue;
+        kdsl_kind kind = broadcast->values[i].type->kind;
+        if (category_of(kind) == INTEGER) {
+            integer = common_integer(any_integer ? integer : kind, kind);
+            any_integer = true;
+        } else if (category_of(kind) >= REAL) {
+            any_inexact = true;
+            any_double |= !is_single(kind);
+        }
+    }
+    bool single = any_inexact && !any_double;
+    if (category == COMPLEX) return single ? KDSL_CFLOAT : KDSL_CDOUBLE;
+    if (category == TRUTH) return KDSL_BOOL;
+    if (category == INTEGER && any_integer && !any_inexact) return integer;
+    return single ? KDSL_FLOAT : KDSL_DOUBLE;
+}
+
+static kdsl_status find_kinds(Broadcast *broadcast) {
+    for (size_t i = 0; i < broadcast->count; i++) {
+        const kdsl_value *value = &broadcast->values[i];
+        if (!value->type || value->type->kind == KDSL_STRUCT)
+            return fail(KDSL_ERROR_ARGUMENT,
+                        "the operand '%s' must be a number or an array of them", value->name);
+    }
+    for (size_t i = 0; i < broadcast->count; i++) {
+        const kdsl_value *value = &broadcast->values[i];
+        kdsl_kind kind = value->type->kind;
+        if (value->untyped) kind = kind_for_untyped(broadcast, category_of(kind));
+        broadcast->operands[i] = (ExpressionOperand){value->name, kind, .by_value = !value->rank};
+    }
+    return KDSL_OK;
+}
+
+/* ---- The call ---- */
+
+static kdsl_status bind_operand(kdsl_call *call, const Broadcast *broadcast, uint32_t index) {
+    const ExpressionOperand *operand = &broadcast->operands[index];
+    if (operand->by_value) return bind_value(call, index, broadcast->values[index]);
+    kdsl_shape shape = {0};
+    for (uint32_t axis = 0; axis < broadcast->merged.rank; axis++)
+        if (operand->axes >> axis & 1)
+            shape.extents[shape.rank++] = broadcast->merged.extents[axis];
+    return bind_array(call, index, &broadcast->values[index], shape.rank ? shape : KDSL_SHAPE(1));
+}
+
+static kdsl_status bind_all(kdsl_call *call, const Broadcast *broadcast) {
+    uint32_t last = (uint32_t)broadcast->count;
+    for (uint32_t i = 0; i < last; i++) TRY(bind_operand(call, broadcast, i));
+
+    const kdsl_type *type = call->descriptor->parameters[last].type;
+    kdsl_shape shape = broadcast->merged;
+    if (type->lanes > 1) shape.extents[shape.rank++] = type->lanes;
+    TRY(bind_array(call, last, NULL, shape));
+    Slot *result = &call->slots[last];
+    memcpy(result->result_shape, broadcast->shape, sizeof broadcast->shape);
+    result->result_rank = broadcast->rank;
+    if (type->lanes > 1) result->result_shape[result->result_rank++] = type->lanes;
+    return KDSL_OK;
+}
+
+static kdsl_status make_call(kdsl_queue *queue, kdsl_program *program, const Broadcast *broadcast,
+                             kdsl_call **call) {
+    kdsl_module *module;
+    kdsl_kernel *kernel;
+    TRY(kdsl_module_from_program(kdsl_queue_device(queue), program, &module));
+    kdsl_status status = kdsl_module_kernel(module, program->kernel_names[0], &kernel);
+    if (!status) status = call_start(queue, kernel, call);
+    if (!status) status = bind_all(*call, broadcast);
+    status = call_finish(status, call);
+    if (!status) (*call)->results[0].name = "result";
+    kdsl_module_free(module);
+    return status;
+}
+
+kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *expression,
+                                 const kdsl_value *values, size_t count,
+                                 const kdsl_options *options, kdsl_call **call) {
+    CLEAR_RESULT(call);
+    REQUIRE(queue);
+    REQUIRE(expression);
+    TRY(check_values(values, count));
+    Broadcast broadcast = {values, count, calloc(count + 1, sizeof(ExpressionOperand))};
+    if (!broadcast.operands) return out_of_memory();
+    kdsl_program *program = NULL;
+    kdsl_status status = find_kinds(&broadcast);
+    if (!status) status = find_shapes(&broadcast);
+    if (!status)
+        status = translate_expression(expression, broadcast.operands, count, broadcast.merged.rank,
+                                      options, &program);
+    if (!status) status = make_call(queue, program, &broadcast, call);
+    kdsl_program_free(program);
+    free(broadcast.operands);
+    return status;
+}

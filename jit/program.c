@@ -1,0 +1,285 @@
+/* Programs: the translator behind statuses, messages and a lock, and modules made from them. */
+#include "program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "values.h"
+
+static Program *acquire(kdsl_program *program) {
+    pthread_mutex_lock(&program->lock);
+    return program->translated;
+}
+
+static kdsl_status outcome(const Program *translated) {
+    if (!translated || program_out_of_memory(translated)) return out_of_memory();
+    if (!program_failed(translated)) return KDSL_OK;
+    return fail(KDSL_ERROR_SOURCE, "%s", program_diagnostics(translated));
+}
+
+/* Gives the outcome of the call made since `acquire`. */
+static kdsl_status release(kdsl_program *program) {
+    kdsl_status status = outcome(program->translated);
+    pthread_mutex_unlock(&program->lock);
+    return status;
+}
+
+static kdsl_status check_names(const char *const *names, size_t count, const char *what) {
+    for (size_t i = 0; i < count; i++)
+        if (!names || !names[i]) return fail(KDSL_ERROR_ARGUMENT, "%s %zu is null", what, i);
+    return KDSL_OK;
+}
+
+/* ---- Opening ---- */
+
+static kdsl_status convert_options(const kdsl_options *options, TranslateOptions *converted) {
+    *converted = (TranslateOptions){0};
+    if (!options) return KDSL_OK;
+    TRY(check_names(options->definitions, options->definition_count, "definition"));
+    TRY(check_names(options->import_folders, options->import_folder_count, "import folder"));
+    if ((unsigned)options->math > KDSL_MATH_FAST)
+        return fail(KDSL_ERROR_ARGUMENT, "there is no math mode %d", options->math);
+    *converted = (TranslateOptions){.definitions = options->definitions,
+                                    .definition_count = options->definition_count,
+                                    .import_folders = options->import_folders,
+                                    .import_folder_count = options->import_folder_count,
+                                    .math = options->math ? MATH_FAST : MATH_PRECISE,
+                                    .unchecked = options->unchecked,
+                                    .line_directives = options->line_directives,
+                                    .colour = options->colour,
+                                    .unoptimised = options->unoptimised};
+    return KDSL_OK;
+}
+
+static kdsl_status wrap(Program *translated, kdsl_program **result) {
+    TRY(outcome(translated));
+    size_t file_count, kernel_count;
+    const ProgramFile *files = program_files(translated, &file_count);
+    const KernelOutline *kernels = program_kernels(translated, &kernel_count);
+    kdsl_program *program =
+        malloc(sizeof *program + (file_count + 2 * kernel_count) * sizeof(char *));
+    if (!program) return out_of_memory();
+    const char **names = (const char **)(program + 1);
+    *program = (kdsl_program){.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .translated = translated,
+                              .kernels = kernels,
+                              .kernel_count = kernel_count,
+                              .kernel_names = names,
+                              .signatures = names + kernel_count,
+                              .files = names + 2 * kernel_count,
+                              .file_count = file_count};
+    for (size_t i = 0; i < file_count; i++) program->files[i] = files[i].path;
+    for (size_t i = 0; i < kernel_count; i++) {
+        program->kernel_names[i] = kernels[i].name;
+        program->signatures[i] = kernels[i].signature;
+    }
+    *result = program;
+    return KDSL_OK;
+}
+
+static kdsl_status take(Program *translated, kdsl_program **program) {
+    kdsl_status status = wrap(translated, program);
+    if (status && translated) program_free(translated);
+    return status;
+}
+
+kdsl_status kdsl_program_from_file(const char *path, const kdsl_options *options,
+                                   kdsl_program **program) {
+    CLEAR_RESULT(program);
+    REQUIRE(path);
+    TranslateOptions converted;
+    TRY(convert_options(options, &converted));
+    return take(program_from_file(path, &converted), program);
+}
+
+kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t length,
+                                   const kdsl_options *options, kdsl_program **program) {
+    CLEAR_RESULT(program);
+    REQUIRE(name);
+    REQUIRE(text);
+    TranslateOptions converted;
+    TRY(convert_options(options, &converted));
+    return take(program_from_text(name, text, length, &converted), program);
+}
+
+kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
+                                 size_t count, uint32_t rank, const kdsl_options *options,
+                                 kdsl_program **program) {
+    TranslateOptions converted;
+    TRY(convert_options(options, &converted));
+    return take(program_from_expression(expression, operands, count, rank, &converted), program);
+}
+
+void kdsl_program_free(kdsl_program *program) {
+    if (!WAS_LAST_OWNER(program)) return;
+    program_free(program->translated);
+    free(program);
+}
+
+/* ---- Asking ---- */
+
+kdsl_status kdsl_program_check(kdsl_program *program) {
+    REQUIRE(program);
+    program_check(acquire(program));
+    return release(program);
+}
+
+kdsl_status kdsl_program_verify(kdsl_program *program) {
+    REQUIRE(program);
+    program_verify(acquire(program));
+    return release(program);
+}
+
+kdsl_status kdsl_program_list(kdsl_program *program, kdsl_listing what, kdsl_names *names) {
+    REQUIRE(names);
+    *names = (kdsl_names){0};
+    REQUIRE(program);
+    switch (what) {
+    case KDSL_LIST_FILES: *names = (kdsl_names){program->files, program->file_count}; break;
+    case KDSL_LIST_KERNELS:
+        *names = (kdsl_names){program->kernel_names, program->kernel_count};
+        break;
+    case KDSL_LIST_SIGNATURES:
+        *names = (kdsl_names){program->signatures, program->kernel_count};
+        break;
+    case KDSL_LIST_INSTANCES:
+        names->items = program_default_instances(acquire(program), &names->count);
+        return release(program);
+    case KDSL_LIST_LIBRARY:
+        names->items = program_library_names(acquire(program), &names->count);
+        return release(program);
+    default: return fail(KDSL_ERROR_ARGUMENT, "there is no listing %d", what);
+    }
+    return KDSL_OK;
+}
+
+kdsl_status kdsl_program_describe(kdsl_program *program, const char *instance, unsigned targets,
+                                  const kdsl_kernel_descriptor **descriptor) {
+    CLEAR_RESULT(descriptor);
+    REQUIRE(program);
+    REQUIRE(instance);
+    *descriptor = program_describe(acquire(program), instance, targets & ALL_TARGETS);
+    return release(program);
+}
+
+static kdsl_status check_request(kdsl_target target, kdsl_names instances) {
+    if ((unsigned)target > KDSL_TARGET_OPENCL)
+        return fail(KDSL_ERROR_ARGUMENT, "there is no target number %d", target);
+    return check_names(instances.items, instances.count, "instance");
+}
+
+kdsl_status kdsl_program_source(kdsl_program *program, kdsl_target target, kdsl_names instances,
+                                const char **source) {
+    CLEAR_RESULT(source);
+    REQUIRE(program);
+    TRY(check_request(target, instances));
+    *source = program_source(acquire(program), target, instances.items, instances.count);
+    return release(program);
+}
+
+kdsl_status kdsl_program_dump(kdsl_program *program, kdsl_target target, kdsl_names instances,
+                              const char *pass, const char **text) {
+    CLEAR_RESULT(text);
+    REQUIRE(program);
+    REQUIRE(pass);
+    TRY(check_request(target, instances));
+    *text = program_dump(acquire(program), target, instances.items, instances.count, pass);
+    return release(program);
+}
+
+kdsl_status find_outline(const kdsl_program *program, const char *name,
+                         const KernelOutline **outline) {
+    size_t length = name ? strcspn(name, "< ") : 0;
+    Phrase names = {""};
+    for (size_t i = 0; i < program->kernel_count; i++) {
+        *outline = &program->kernels[i];
+        const char *own = (*outline)->name;
+        if (name ? strncmp(own, name, length) == 0 && !own[length] : program->kernel_count == 1)
+            return KDSL_OK;
+        append(&names, "%s%s", i ? ", " : "", own);
+    }
+    const char *file = program->files[0];
+    if (!program->kernel_count) return fail(KDSL_ERROR_ARGUMENT, "%s has no kernel", file);
+    if (!name)
+        return fail(KDSL_ERROR_ARGUMENT, "%s has several kernels, so name one: %s", file,
+                    names.text);
+    return fail(KDSL_ERROR_ARGUMENT, "%s has no kernel '%s'; it has %s", file, name, names.text);
+}
+
+kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const kdsl_value *values,
+                                size_t count, const char **instance) {
+    CLEAR_RESULT(instance);
+    REQUIRE(program);
+    TRY(check_values(values, count));
+    const KernelOutline *outline;
+    TRY(find_outline(program, kernel, &outline));
+    if (!outline->template_count || (kernel && strchr(kernel, '<'))) {
+        *instance = kernel ? kernel : outline->name;
+        return KDSL_OK;
+    }
+    ArgumentHint *hints = calloc(count + 1, sizeof *hints);
+    if (!hints) return out_of_memory();
+    size_t used = 0;
+    for (const kdsl_value *value = values; value < values + count; value++) {
+        /* A parameter with only text is an error, which binding it will explain. */
+        if (!value->type &&
+            !is_listed(value->name, outline->template_names, outline->template_count))
+            continue;
+        kdsl_kind kind = value->type ? value->type->kind : KDSL_STRUCT;
+        if (value->untyped && kind == KDSL_ULONG) kind = KDSL_LONG;
+        hints[used++] = (ArgumentHint){value->name,    value->text, kind,
+                                       value->untyped, value->rank, value->shape};
+    }
+    *instance = program_deduce(acquire(program), outline->name, hints, used);
+    free(hints);
+    return release(program);
+}
+
+/* ---- Modules ---- */
+
+static kdsl_status describe_kernel(kdsl_program *program, const char *instance, unsigned targets,
+                                   const kdsl_kernel_descriptor **descriptor) {
+    const KernelOutline *outline;
+    TRY(find_outline(program, instance, &outline));
+    return kdsl_program_describe(program, instance, targets, descriptor);
+}
+
+static const char *plain_kernel(kdsl_program *program, size_t index) {
+    for (size_t i = 0; i < program->kernel_count; i++)
+        if (!program->kernels[i].template_count && index-- == 0) return program->kernels[i].name;
+    return NULL;
+}
+
+kdsl_status kdsl_module_from_program(kdsl_device *device, kdsl_program *program,
+                                     kdsl_module **module) {
+    static const Translator translator = {describe_kernel, plain_kernel, kdsl_program_free};
+    CLEAR_RESULT(module);
+    REQUIRE(device);
+    REQUIRE(program);
+    TRY(kdsl_private_module_create(device, &translator, program, module));
+    (void)RETAIN(program);
+    return KDSL_OK;
+}
+
+static kdsl_status hand_over(kdsl_device *device, kdsl_program *program, kdsl_module **module) {
+    kdsl_status status = kdsl_module_from_program(device, program, module);
+    kdsl_program_free(program);
+    return status;
+}
+
+kdsl_status kdsl_module_compile(kdsl_device *device, const char *source,
+                                const kdsl_options *options, kdsl_module **module) {
+    CLEAR_RESULT(module);
+    REQUIRE(source);
+    kdsl_program *program;
+    TRY(kdsl_program_from_text("<source>", source, strlen(source), options, &program));
+    return hand_over(device, program, module);
+}
+
+kdsl_status kdsl_module_compile_file(kdsl_device *device, const char *path,
+                                     const kdsl_options *options, kdsl_module **module) {
+    CLEAR_RESULT(module);
+    kdsl_program *program;
+    TRY(kdsl_program_from_file(path, options, &program));
+    return hand_over(device, program, module);
+}

@@ -1,0 +1,28 @@
+/* A translated program, as the JIT library's files see it. */
+#ifndef KDSL_JIT_PROGRAM_H
+#define KDSL_JIT_PROGRAM_H
+
+#include <pthread.h>
+
+#include "private.h"
+#include "translator.h"
+
+struct kdsl_program {
+    atomic_size_t other_owners;
+    pthread_mutex_t lock; /* the translator serves one thread at a time */
+    Program *translated;
+    const KernelOutline *kernels;
+    size_t kernel_count;
+    const char **files, **kernel_names, **signatures;
+    size_t file_count;
+};
+
+kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
+                                 size_t count, uint32_t rank, const kdsl_options *options,
+                                 kdsl_program **program);
+
+/* `name` may carry template arguments; null means the only kernel. */
+kdsl_status find_outline(const kdsl_program *program, const char *name,
+                         const KernelOutline **outline);
+
+#endif

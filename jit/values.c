@@ -1,0 +1,263 @@
+/* Converts host arrays of any strides and struct layout, by the language's implicit conversions. */
+#include "values.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool is_listed(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0) return true;
+    return false;
+}
+
+static bool is_empty(const kdsl_value *value) {
+    for (uint32_t axis = 0; axis < value->rank; axis++)
+        if (value->shape[axis] == 0) return true;
+    return false;
+}
+
+static const char *flaw_of(const kdsl_value *value) {
+    if (!value->type) return value->text ? NULL : "has neither a type nor text";
+    if ((unsigned)value->type->kind > KDSL_STRUCT || value->type->lanes > 1)
+        return "is neither of numbers nor of structs";
+    if (value->rank > MAX_VALUE_RANK) return "has more than 64 axes";
+    if (value->rank && !value->shape) return "has no shape";
+    int64_t size = value->type->size;
+    for (uint32_t axis = 0; axis < value->rank; axis++) {
+        if (value->shape[axis] < 0) return "has a negative extent";
+        if (value->shape[axis] && __builtin_mul_overflow(size, value->shape[axis], &size))
+            return "is larger than any memory";
+    }
+    return value->data || is_empty(value) ? NULL : "has no data";
+}
+
+kdsl_status check_values(const kdsl_value *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!values || !values[i].name)
+            return fail(KDSL_ERROR_ARGUMENT, "value number %zu has no name", i);
+        const char *flaw = flaw_of(&values[i]);
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(values[k].name, values[i].name) == 0) flaw = "is given twice";
+        if (flaw) return fail(KDSL_ERROR_ARGUMENT, "'%s' %s", values[i].name, flaw);
+    }
+    return KDSL_OK;
+}
+
+/* ---- Types ---- */
+
+const kdsl_type *unit_of(const kdsl_type *type) {
+    return type->kind == KDSL_STRUCT ? type : kdsl_number_type(type->kind);
+}
+
+static const char *name_of(const kdsl_type *type) {
+    return type->name ? type->name : "a struct";
+}
+
+/* A field's axes, a vector's lanes among them. */
+static kdsl_shape shape_of(const kdsl_field *field) {
+    kdsl_shape shape = {field->rank};
+    for (uint32_t axis = 0; axis < field->rank; axis++) shape.extents[axis] = field->shape[axis];
+    if (field->type->lanes > 1) shape.extents[shape.rank++] = field->type->lanes;
+    return shape;
+}
+
+static size_t units_in(const kdsl_field *field) {
+    size_t count = field->type->lanes > 1 ? field->type->lanes : 1;
+    for (uint32_t axis = 0; axis < field->rank; axis++) count *= field->shape[axis];
+    return count;
+}
+
+static size_t numbers_in(const kdsl_type *unit) {
+    size_t count = unit->kind != KDSL_STRUCT;
+    for (uint32_t i = 0; i < unit->field_count; i++)
+        count += units_in(&unit->fields[i]) * numbers_in(unit_of(unit->fields[i].type));
+    return count;
+}
+
+static const kdsl_field *find_field(const kdsl_type *type, const char *name) {
+    for (uint32_t i = 0; i < type->field_count; i++)
+        if (strcmp(type->fields[i].name, name) == 0) return &type->fields[i];
+    return NULL;
+}
+
+static bool converts_implicitly(kdsl_kind to, kdsl_kind from, bool untyped) {
+    Category target = category_of(to), source = category_of(from);
+    if (target == AGGREGATE || source == AGGREGATE) return target == source;
+    if (untyped) return source != COMPLEX || target == COMPLEX; /* the rest depends on the value */
+    return target >= source && (source <= INTEGER || is_single(from) || !is_single(to));
+}
+
+static kdsl_status check_types(const char *path, const kdsl_type *to, const kdsl_type *from,
+                               const kdsl_value *value);
+
+static kdsl_status check_field(const char *path, const kdsl_type *to, const kdsl_field *field,
+                               const kdsl_type *from, const kdsl_value *value) {
+    const kdsl_field *given = find_field(from, field->name);
+    if (!given)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' lacks the field '%s' of %s", path, field->name,
+                    to->name);
+    Phrase inner = {""};
+    append(&inner, "%s.%s", path, field->name);
+    kdsl_shape needed = shape_of(field), held = shape_of(given);
+    if (needed.rank != held.rank || memcmp(needed.extents, held.extents, sizeof held.extents) != 0)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' has the shape %s, but %s needs %s", inner.text,
+                    shape_text(held.rank, held.extents).text, to->name,
+                    shape_text(needed.rank, needed.extents).text);
+    return check_types(inner.text, field->type, given->type, value);
+}
+
+static kdsl_status check_types(const char *path, const kdsl_type *to, const kdsl_type *from,
+                               const kdsl_value *value) {
+    if (!converts_implicitly(to->kind, from->kind, value->untyped))
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' is %s, which does not convert implicitly to %s",
+                    path, name_of(from), to->name);
+    if (value->writable && to->kind != from->kind)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' is %s, so it cannot receive results of type %s",
+                    path, name_of(from), to->name);
+    for (uint32_t i = 0; i < to->field_count; i++)
+        TRY(check_field(path, to, &to->fields[i], from, value));
+    for (uint32_t i = 0; i < from->field_count; i++)
+        if (!find_field(to, from->fields[i].name))
+            return fail(KDSL_ERROR_ARGUMENT, "'%s' has a field '%s', which %s lacks", path,
+                        from->fields[i].name, to->name);
+    return KDSL_OK;
+}
+
+bool fills_structs(const kdsl_value *value, const kdsl_type *unit) {
+    return unit->kind == KDSL_STRUCT && value->untyped && !value->writable &&
+           category_of(value->type->kind) != AGGREGATE;
+}
+
+kdsl_status check_conversion(const kdsl_value *value, const kdsl_type *type) {
+    if (!value->type)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' needs data of type %s, not '%s'", value->name,
+                    type->name, value->text);
+    if (!fills_structs(value, type)) return check_types(value->name, type, value->type, value);
+    int64_t given = value->rank ? value->shape[value->rank - 1] : 1;
+    if (given == (int64_t)numbers_in(type)) return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT, "'%s': %s takes %zu numbers, not %" PRId64, value->name,
+                type->name, numbers_in(type), given);
+}
+
+static bool same_layout(const kdsl_type *a, const kdsl_type *b) {
+    if (a->kind != b->kind || a->size != b->size) return false;
+    for (uint32_t i = 0; i < a->field_count; i++) {
+        const kdsl_field *field = &a->fields[i], *twin = find_field(b, field->name);
+        if (field->offset != twin->offset ||
+            !same_layout(unit_of(field->type), unit_of(twin->type)))
+            return false;
+    }
+    return true;
+}
+
+static void find_strides(const kdsl_value *value, const int64_t *given, int64_t *strides) {
+    int64_t dense = value->type->size;
+    for (uint32_t axis = value->rank; axis--; dense *= value->shape[axis])
+        strides[axis] = given && value->shape[axis] > 1 ? given[axis] : dense;
+}
+
+bool is_usable_as_is(const kdsl_value *value, const kdsl_type *unit) {
+    int64_t strides[MAX_VALUE_RANK], dense[MAX_VALUE_RANK];
+    find_strides(value, value->strides, strides);
+    find_strides(value, NULL, dense);
+    return same_layout(unit, value->type) && (uintptr_t)value->data % unit->alignment == 0 &&
+           memcmp(strides, dense, value->rank * sizeof *dense) == 0;
+}
+
+/* ---- Elements ---- */
+
+static kdsl_status convert(const kdsl_type *to_unit, char *to, const kdsl_type *from_unit,
+                           const char *from) {
+    if (to_unit->kind != KDSL_STRUCT)
+        return convert_number(to_unit->kind, to, from_unit->kind, from);
+    for (uint32_t i = 0; i < to_unit->field_count; i++) {
+        const kdsl_field *field = &to_unit->fields[i], *twin = find_field(from_unit, field->name);
+        const kdsl_type *target = unit_of(field->type), *source = unit_of(twin->type);
+        for (size_t k = 0, count = units_in(field); k < count; k++)
+            TRY(convert(target, to + field->offset + k * target->size, source,
+                        from + twin->offset + k * source->size));
+    }
+    return KDSL_OK;
+}
+
+/* Untyped numbers that are being handed out to the fields of a struct. */
+typedef struct {
+    kdsl_kind kind;
+    const char *first;
+    int64_t stride, taken;
+} Supply;
+
+static kdsl_status fill(const kdsl_type *unit, char *to, Supply *supply) {
+    for (uint32_t i = 0; i < unit->field_count; i++) {
+        const kdsl_field *field = &unit->fields[i];
+        const kdsl_type *inner = unit_of(field->type);
+        for (size_t k = 0, count = units_in(field); k < count; k++)
+            TRY(fill(inner, to + field->offset + k * inner->size, supply));
+    }
+    if (unit->kind == KDSL_STRUCT) return KDSL_OK;
+    const char *from = supply->first + supply->stride * supply->taken++;
+    if (supply->kind != KDSL_CDOUBLE || category_of(unit->kind) == COMPLEX)
+        return convert_number(unit->kind, to, supply->kind, from);
+    /* One complex number in a list makes all of them so. */
+    double parts[2];
+    memcpy(parts, from, sizeof parts);
+    if (parts[1] == 0) return convert_number(unit->kind, to, KDSL_DOUBLE, parts);
+    return fail(KDSL_ERROR_ARGUMENT, "cdouble does not convert implicitly to %s", unit->name);
+}
+
+/* ---- Arrays ---- */
+
+typedef struct {
+    const kdsl_value *value;
+    const kdsl_type *unit;
+    char *next; /* in the row-major array */
+    bool to_value, same_layout;
+    uint32_t rank; /* of the axes that run over units */
+    int64_t strides[MAX_VALUE_RANK];
+} Walk;
+
+static kdsl_status move_unit(const Walk *walk, char *element) {
+    const kdsl_type *type = walk->value->type;
+    if (walk->same_layout) {
+        memcpy(walk->to_value ? element : walk->next, walk->to_value ? walk->next : element,
+               type->size);
+        return KDSL_OK;
+    }
+    if (walk->to_value) return convert(type, element, walk->unit, walk->next);
+    if (!fills_structs(walk->value, walk->unit))
+        return convert(walk->unit, walk->next, type, element);
+    return fill(walk->unit, walk->next, &(Supply){type->kind, element, walk->strides[walk->rank]});
+}
+
+static kdsl_status walk_axis(Walk *walk, uint32_t axis, char *start) {
+    if (axis == walk->rank) {
+        TRY(move_unit(walk, start));
+        walk->next += walk->unit->size;
+        return KDSL_OK;
+    }
+    for (int64_t i = 0; i < walk->value->shape[axis]; i++)
+        TRY(walk_axis(walk, axis + 1, start + i * walk->strides[axis]));
+    return KDSL_OK;
+}
+
+static kdsl_status move_array(const kdsl_value *value, const kdsl_type *unit, void *array,
+                              bool to_value) {
+    if (is_empty(value)) return KDSL_OK;
+    Walk walk = {value,
+                 unit,
+                 array,
+                 to_value,
+                 same_layout(unit, value->type),
+                 value->rank - (value->rank && fills_structs(value, unit))};
+    find_strides(value, value->strides, walk.strides);
+    kdsl_status status = walk_axis(&walk, 0, value->data);
+    return status ? fail(status, "'%s': %s", value->name, kdsl_message()) : KDSL_OK;
+}
+
+kdsl_status gather(const kdsl_value *value, const kdsl_type *unit, void *array) {
+    return move_array(value, unit, array, false);
+}
+
+kdsl_status scatter(const kdsl_value *value, const kdsl_type *unit, void *array) {
+    return move_array(value, unit, array, true);
+}

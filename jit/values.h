@@ -1,0 +1,37 @@
+/* Host values: checking them, and converting them to and from a parameter's type. */
+#ifndef KDSL_VALUES_H
+#define KDSL_VALUES_H
+
+#include "private.h"
+
+enum { MAX_VALUE_RANK = 64 /* NumPy's */ };
+
+/* In the order of the implicit conversions. */
+typedef enum { TRUTH, INTEGER, REAL, COMPLEX, AGGREGATE } Category;
+
+Category category_of(kdsl_kind kind);
+bool is_single(kdsl_kind kind);
+bool is_listed(const char *name, const char *const *names, size_t count);
+
+/* Refuses what a caller has left out or given twice. */
+kdsl_status check_values(const kdsl_value *values, size_t count);
+
+/* What a buffer of the type is counted in: a vector's component, or else the type itself. */
+const kdsl_type *unit_of(const kdsl_type *type);
+
+/* Whether each struct is filled by the numbers along the value's last axis. */
+bool fills_structs(const kdsl_value *value, const kdsl_type *unit);
+
+kdsl_status check_conversion(const kdsl_value *value, const kdsl_type *type);
+
+/* Whether the value's memory is already a row-major array of units. */
+bool is_usable_as_is(const kdsl_value *value, const kdsl_type *unit);
+
+/* Between a value and a row-major array of units. Both need check_conversion first. */
+kdsl_status gather(const kdsl_value *value, const kdsl_type *unit, void *array);
+kdsl_status scatter(const kdsl_value *value, const kdsl_type *unit, void *array);
+
+/* numbers.c. Fails if the number does not fit. */
+kdsl_status convert_number(kdsl_kind to_kind, void *to, kdsl_kind from_kind, const void *from);
+
+#endif
