@@ -24,8 +24,10 @@ kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, kdsl_call **call)
 }
 
 static kdsl_status own_memory(Slot *slot, const char *name, size_t size) {
-    slot->host = slot->owned = calloc(size + 1, 1);
-    if (slot->owned) return KDSL_OK;
+    enum { CACHE_LINE = 64 }; /* a CPU's wide accesses should not straddle two */
+    char *memory = slot->owned = calloc(size + CACHE_LINE, 1);
+    if (memory) slot->host = memory + -(uintptr_t)memory % CACHE_LINE;
+    if (memory) return KDSL_OK;
     return fail(KDSL_ERROR_MEMORY, "out of host memory: '%s' takes %zu bytes", name, size);
 }
 
@@ -130,11 +132,11 @@ static kdsl_status send(kdsl_call *call, uint32_t index) {
     size_t size = kdsl_buffer_describe(buffer)->size;
     if (slot->value.type) {
         const kdsl_type *unit = unit_of(call->descriptor->parameters[index].type);
-        if (slot->owned) TRY(gather(&slot->value, unit, slot->owned));
+        if (slot->owned) TRY(gather(&slot->value, unit, slot->host));
     } else if (!kdsl_device_describe(kdsl_queue_device(call->queue))->is_cpu) {
         return kdsl_zero(call->queue, buffer);
     } else if (call->has_run) {
-        memset(slot->owned, 0, size);
+        memset(slot->host, 0, size);
     }
     return kdsl_write_async(call->queue, buffer, 0, slot->host, size);
 }
@@ -144,7 +146,7 @@ static kdsl_status fetch(kdsl_call *call, uint32_t index) {
     const kdsl_buffer *buffer = call->arguments[index].buffer;
     TRY(kdsl_read(call->queue, buffer, 0, slot->host, kdsl_buffer_describe(buffer)->size));
     if (!slot->value.writable || !slot->owned) return KDSL_OK;
-    return scatter(&slot->value, unit_of(call->descriptor->parameters[index].type), slot->owned);
+    return scatter(&slot->value, unit_of(call->descriptor->parameters[index].type), slot->host);
 }
 
 static kdsl_status run(kdsl_call *call, double *milliseconds) {

@@ -8,7 +8,7 @@
 /* One parameter. */
 typedef struct {
     kdsl_value value; /* what was given; it has no type if nothing was */
-    void *host;       /* the argument as the device wants it: the value's own data, or `owned` */
+    void *host;       /* the argument as the device wants it: the value's own data, or in `owned` */
     void *owned;
     int64_t result_shape[MAX_VALUE_RANK + 1];
     uint32_t result_rank;
