@@ -1,0 +1,100 @@
+/* Kernels described by hand. */
+#include "kernels.h"
+
+#define CUDA_SPELLING                                               \
+    "#define KERNEL extern \"C\" __global__ void\n#define GLOBAL\n" \
+    "#define BLOCK blockIdx.x\n#define BLOCKS gridDim.x\n"          \
+    "#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)\n#define CLAIM atomicCAS\n"
+
+#define OPENCL_SPELLING                                                 \
+    "#define KERNEL __kernel void\n#define GLOBAL __global\n"           \
+    "#define BLOCK get_group_id(0)\n#define BLOCKS get_num_groups(0)\n" \
+    "#define ITEM get_global_id(0)\n#define CLAIM atomic_cmpxchg\n"
+
+#define RECORD "typedef struct { unsigned site, padding; long value, bound; } Record;\n"
+
+#define SCALE                                                                                     \
+    RECORD                                                                                        \
+    "KERNEL scale(GLOBAL const int *x, GLOBAL int *y, int factor, long n, GLOBAL Record *fault) " \
+    "{\n"                                                                                         \
+    "    if (ITEM < n) y[ITEM] = factor * x[ITEM];\n"                                             \
+    "}\n"
+
+#define PICK                                                                               \
+    RECORD                                                                                 \
+    "KERNEL pick(GLOBAL const int *x, GLOBAL int *y, int shift, long n, long m,\n"         \
+    "            GLOBAL Record *fault) {\n"                                                \
+    "    long i = ITEM, k = i + shift;\n"                                                  \
+    "    if (i >= m) return;\n"                                                            \
+    "    if (k >= 0 && k < n) y[i] = x[k];\n"                                              \
+    "    else if (CLAIM(&fault->site, 0u, 1u) == 0) fault->value = k, fault->bound = n;\n" \
+    "}\n"
+
+/* Blocks of one thread, at most four of them. */
+#define TOTAL                                                                             \
+    RECORD                                                                                \
+    "KERNEL total(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *fault,\n"  \
+    "             GLOBAL int *parts) {\n"                                                 \
+    "    int part = 0;\n"                                                                 \
+    "    for (long i = BLOCK; i < n; i += BLOCKS) part += x[i];\n"                        \
+    "    parts[BLOCK] = part;\n"                                                          \
+    "}\n"                                                                                 \
+    "KERNEL finish(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *fault,\n" \
+    "              GLOBAL int *parts) {\n"                                                \
+    "    *sum = 0;\n"                                                                     \
+    "    for (long i = 0; i < n && i < 4; i++) *sum += parts[i];\n"                       \
+    "}\n"
+
+#define ON_BOTH_TARGETS(text, ...)                                                \
+    {.target = KDSL_TARGET_CUDA, .source = CUDA_SPELLING text, __VA_ARGS__}, {    \
+        .target = KDSL_TARGET_OPENCL, .source = OPENCL_SPELLING text, __VA_ARGS__ \
+    }
+
+static const kdsl_type int_type = {"int", KDSL_INT, 1, 4, 4};
+static const char *const extent_names[] = {"n", "m"};
+static const kdsl_formula n = {"n", 1, (const kdsl_step[]){{KDSL_PUSH_EXTENT, 0}}};
+static const kdsl_formula m = {"m", 1, (const kdsl_step[]){{KDSL_PUSH_EXTENT, 1}}};
+
+static const kdsl_formula small_factor = {"factor < 100", 3,
+                                          (const kdsl_step[]){{KDSL_PUSH_SCALAR, 2, KDSL_INT},
+                                                              {KDSL_PUSH_CONSTANT, .value = 100},
+                                                              {KDSL_LESS}}};
+
+static const kdsl_parameter scale_parameters[] = {{"x", KDSL_INPUT, &int_type, 1, &n},
+                                                  {"y", KDSL_OUTPUT, &int_type, 1, &n},
+                                                  {"factor", KDSL_BY_VALUE, &int_type}};
+
+static const kdsl_variant scale_variants[] = {
+    ON_BOTH_TARGETS(SCALE, .name = "fast", .needs = KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED,
+                    .condition_count = 1, .conditions = &small_factor, .entry = "scale",
+                    .block_size = 16, .items_per_block = 16),
+    ON_BOTH_TARGETS(SCALE, .name = "general", .entry = "scale", .block_size = 16,
+                    .items_per_block = 16)};
+
+const kdsl_kernel_descriptor scale_kernel = {"scale", "scale.kdsl", 1, 3,  3, scale_parameters,
+                                             1,       extent_names, 1, &n, 4, scale_variants};
+
+static const kdsl_parameter pick_parameters[] = {{"x", KDSL_INPUT, &int_type, 1, &n},
+                                                 {"y", KDSL_OUTPUT, &int_type, 1, &m},
+                                                 {"shift", KDSL_BY_VALUE, &int_type}};
+
+static const kdsl_fault_site pick_site = {"pick.kdsl", 2, 12,
+                                          "index {value} ({unsigned}) is outside x[{bound}]"};
+
+static const kdsl_variant pick_variants[] = {
+    ON_BOTH_TARGETS(PICK, .name = "general", .entry = "pick", .block_size = 16,
+                    .items_per_block = 16, .fault_site_count = 1, .fault_sites = &pick_site)};
+
+const kdsl_kernel_descriptor pick_kernel = {"pick", "pick.kdsl",  1, 0,  3, pick_parameters,
+                                            2,      extent_names, 1, &m, 2, pick_variants};
+
+static const kdsl_parameter total_parameters[] = {{"x", KDSL_INPUT, &int_type, 1, &n},
+                                                  {"sum", KDSL_REDUCTION, &int_type}};
+
+static const kdsl_variant total_variants[] = {
+    ON_BOTH_TARGETS(TOTAL, .name = "general", .entry = "total", .finish_entry = "finish",
+                    .block_size = 1, .finish_block_size = 1, .items_per_block = 1, .max_blocks = 4,
+                    .scratch_per_block = sizeof(int))};
+
+const kdsl_kernel_descriptor total_kernel = {"total", "total.kdsl", 1, 0,  2, total_parameters,
+                                             1,       extent_names, 1, &n, 2, total_variants};
