@@ -2,7 +2,8 @@
 
 add_library(runtime_test_support STATIC support.c kernels.c)
 target_link_libraries(runtime_test_support PUBLIC PkgConfig::cmocka Threads::Threads m)
-target_include_directories(runtime_test_support PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(runtime_test_support PUBLIC ${PROJECT_SOURCE_DIR}/include
+    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/jit ../cuda_shim)
 target_compile_definitions(runtime_test_support PUBLIC PROJECT_VERSION="${PROJECT_VERSION}")
 
 function(add_test_program name)
@@ -10,8 +11,70 @@ function(add_test_program name)
     target_link_libraries(test_${name} PRIVATE runtime_test_support ${ARGN})
 endfunction()
 
+# ---- Without a device ----
+
+add_test_program(cache kdsl_runtime_objects)
+target_link_options(test_cache PRIVATE LINKER:--wrap=write)
+add_test_program(values kdsl_runtime)
+target_sources(test_values PRIVATE ../../jit/values.c ../../jit/numbers.c)
+add_test_program(machine_code kdsl_runtime)
+foreach(name cache values machine_code)
+    add_test(NAME runtime.${name} COMMAND test_${name})
+endforeach()
+
+find_path(KDSL_CUDA_HEADERS nvrtc.h PATHS /usr/local/cuda/include)
+if(EXISTS ${KDSL_CUDA_HEADERS}/cuda.h)
+    add_test(NAME runtime.cuda_prototypes COMMAND ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only
+        -I${PROJECT_SOURCE_DIR}/runtime -I${KDSL_CUDA_HEADERS}
+        ${CMAKE_CURRENT_SOURCE_DIR}/cuda_prototypes.c)
+endif()
+
+# ---- On every device ----
+
 foreach(name buffers launches host)
     add_test_program(${name} kdsl_runtime)
     kdsl_add_device_test(runtime.${name} COMMAND test_${name})
 endforeach()
 kdsl_add_device_test(runtime.host_cold COMMAND test_host cold)
+
+find_package(OpenCL REQUIRED)
+add_test_program(opencl kdsl_runtime OpenCL::OpenCL)
+kdsl_add_device_test(runtime.opencl COMMAND test_opencl EXCEPT shim cuda)
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/../cuda_shim/CMakeLists.txt)
+    return()
+endif()
+add_test_program(cuda kdsl_runtime)
+kdsl_add_device_test(runtime.cuda COMMAND test_cuda DEVICES shim cuda)
+
+# A simulator that is listed before a real device.
+configure_file(${PROJECT_BINARY_DIR}/tests/vendors/pocl/pocl.icd vendors/1-pocl.icd COPYONLY)
+if(KDSL_OCLGRIND)
+    file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/vendors/0-oclgrind.icd "${KDSL_OCLGRIND}\n")
+endif()
+add_test_program(choice kdsl_runtime)
+kdsl_add_device_test(runtime.choice COMMAND test_choice DEVICES shim)
+
+if(NOT TARGET kdsl)
+    return()
+endif()
+
+add_test_program(calls kdsl)
+kdsl_add_device_test(runtime.calls COMMAND test_calls)
+
+add_test_program(threads kdsl)
+kdsl_add_device_test(runtime.threads COMMAND test_threads EXCEPT oclgrind rusticl)
+
+add_test_program(endurance kdsl)
+kdsl_add_device_test(runtime.endurance COMMAND test_endurance 500 20000 DEVICES shim)
+kdsl_add_device_test(runtime.endurance_long COMMAND test_endurance 10000 1000000
+    EXCEPT oclgrind rusticl LABELS long)
+
+# ---- On the stand-in driver ----
+
+if(NOT TARGET kdsl_nvrtc_shim)
+    return()
+endif()
+
+add_test_program(failures kdsl_jit_objects kdsl_translator kdsl_runtime_objects kdsl_nvrtc_shim)
+target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+kdsl_add_device_test(runtime.failures COMMAND test_failures DEVICES shim)
