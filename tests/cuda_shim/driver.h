@@ -1,0 +1,126 @@
+/* What the parts of the stand-in driver, and the stand-in NVRTC, share. */
+#ifndef KDSL_SHIM_DRIVER_H
+#define KDSL_SHIM_DRIVER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "cuda_shim.h"
+#include "device.h"
+#include "results.h"
+
+enum {
+    POISON = 0xA5, /* fills memory that nothing has written */
+    WARP_SIZE = 32,
+    MAX_BLOCK_SIZE = 1024,
+    MAX_ARGUMENT_BYTES = 32764
+};
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* ---- Calls. Each starts with CALL, and so holds the one lock until it returns. ---- */
+
+enum {
+    NEEDS_NOTHING = 0,
+    NEEDS_INIT = 1 << 0,
+    NEEDS_CONTEXT = 1 << 1 | NEEDS_INIT,
+    NEEDS_NO_CAPTURE = 1 << 2 | NEEDS_CONTEXT
+};
+
+#define CALL(needs)                                                                       \
+    __attribute__((cleanup(shim_leave))) const int entered = shim_enter(__func__, needs); \
+    if (entered) return entered
+
+#define REQUIRE(condition, result) \
+    if (!(condition)) return shim_refuse(#condition, result)
+
+/* ---- Handles ---- */
+
+typedef struct Context Context;
+
+typedef struct Handle {
+    struct Handle *next;
+    ShimKind kind;
+    Context *context; /* null for kinds that have none, and once it has gone */
+} Handle;
+
+#pragma GCC visibility push(default)
+
+int shim_enter(const char *name, unsigned needs);
+void shim_leave(const int *entered);
+int shim_refuse(const char *condition, int result);
+
+/* A zeroed object that starts with a Handle. */
+void *shim_create(ShimKind kind, size_t size, Context *context);
+bool shim_is_live(const void *handle, ShimKind kind);
+void shim_destroy(void *handle);
+
+#pragma GCC visibility pop
+
+extern Handle *handles;
+
+/* Whether it is live and belongs to the current context. */
+bool is_current(const void *handle, ShimKind kind);
+
+long setting(const char *name, long otherwise);
+
+/* ---- Devices ---- */
+
+struct Context {
+    int retains;
+    int error; /* a kernel's failure, which every later call repeats */
+    size_t memory_used;
+};
+
+extern bool initialised;
+Context *current_context(void);
+long context_retains(void);
+int device_architecture(void);
+size_t device_memory(void);
+
+/* ---- Work, which waits in one queue until something synchronises ---- */
+
+typedef struct Work {
+    int (*perform)(const struct Work *work);
+    Context *context;
+    struct Work *next; /* in a graph */
+    void *to;
+    const void *from;
+    size_t size;
+    int value;
+    const __shim_kernel *kernel;
+    unsigned blocks, threads;
+    _Alignas(16) char arguments[MAX_ARGUMENT_BYTES];
+} Work;
+
+bool is_stream(CUstream stream);
+bool is_capturing(CUstream stream);
+
+/* If this thread is capturing, spoils the capture and returns true. */
+bool spoil_capture(void);
+
+/* A place in the stream, or in the graph that it is capturing, for the caller to fill in. */
+Work *add_work(CUstream stream, int (*perform)(const Work *work));
+
+/* Performs all that waits. Gives the current context's error. */
+int finish_work(void);
+
+/* ---- Kernels ---- */
+
+int run_grid(const Work *launch);
+
+/* Whether the bytes next to every allocation are as they were made. */
+bool margins_are_intact(void);
+
+/* ---- Images: what the stand-in NVRTC gives in place of machine code or PTX ---- */
+
+#define IMAGE_MAGIC "kdslshim"
+
+typedef struct {
+    char magic[8];
+    uint32_t architecture, is_ptx;
+    uint64_t size; /* of the shared object that follows */
+} ImageHeader;
+
+#endif

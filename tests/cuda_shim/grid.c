@@ -1,0 +1,197 @@
+/* Runs a kernel's grid on the calling thread, one block after another.
+ *
+ * A fiber runs thread after thread until one of them has to wait, so a kernel without barriers
+ * needs only one. Each thread runs as far ahead of the others as it can, in odd blocks from the
+ * last to the first, and shared memory starts out poisoned: a missing barrier gives wrong data. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "driver.h"
+
+enum { STACK_SIZE = 1 << 20, STACK_GUARD = 1 << 16 }; /* CUDA allows a thread 512 KB */
+
+typedef void *Continuation[5];
+
+typedef struct {
+    Continuation continuation;
+    bool started;
+} Fiber;
+
+typedef struct {
+    enum { EXITED, RUNNABLE, AT_BARRIER, AT_EXCHANGE } state;
+    Fiber *fiber;
+    int line;
+    unsigned mask;
+    unsigned long long value;
+} Thread;
+
+__shim_index threadIdx, blockIdx, blockDim, gridDim;
+
+static const Work *launch;
+static Continuation scheduler;
+static Fiber fibers[MAX_BLOCK_SIZE], *running;
+static Thread threads[MAX_BLOCK_SIZE];
+static unsigned long long exchanged[MAX_BLOCK_SIZE];
+static unsigned threads_started;
+static int barrier_count;
+static bool failed;
+
+static void fail(const char *reason, int line) {
+    fprintf(stderr, "CUDA shim: %s, at line %d of %s, in thread %u of block %u\n", reason, line,
+            launch->kernel->name, threadIdx.x, blockIdx.x);
+    failed = true;
+}
+
+/* ---- Fibers. swapcontext would make a system call at each switch, and alarm ASan. ---- */
+
+__attribute__((noinline, noreturn)) static void jump(Continuation to) {
+    __builtin_longjmp(to, 1);
+}
+
+__attribute__((noinline)) static void yield(void) {
+    if (!__builtin_setjmp(running->continuation)) jump(scheduler);
+}
+
+static unsigned thread_in_turn(unsigned turn) {
+    return blockIdx.x % 2 ? blockDim.x - 1 - turn : turn;
+}
+
+static void run_threads(void) {
+    for (;;) {
+        while (threads_started < blockDim.x) {
+            threadIdx.x = thread_in_turn(threads_started++);
+            launch->kernel->run(launch->arguments);
+            threads[threadIdx.x].state = EXITED;
+        }
+        yield();
+    }
+}
+
+__attribute__((noinline)) static void start(Fiber *fiber) {
+    static char *stacks;
+    if (!stacks)
+        stacks = mmap(NULL, (size_t)MAX_BLOCK_SIZE * STACK_SIZE, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *stack = stacks + (fiber - fibers) * STACK_SIZE + STACK_GUARD;
+    if (stacks == MAP_FAILED || mprotect(stack, STACK_SIZE - STACK_GUARD, PROT_READ | PROT_WRITE)) {
+        fail("no memory for a stack", 0);
+        return;
+    }
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE - STACK_GUARD};
+    makecontext(&context, run_threads, 0);
+    fiber->started = true;
+    setcontext(&context);
+}
+
+__attribute__((noinline)) static void resume(Fiber *fiber) {
+    running = fiber;
+    if (__builtin_setjmp(scheduler)) return;
+    if (running->started) jump(running->continuation);
+    start(running);
+}
+
+/* ---- What a kernel calls ---- */
+
+int __shim_barrier(int predicate, int line) {
+    threads[threadIdx.x] = (Thread){AT_BARRIER, running, line, .value = predicate != 0};
+    yield();
+    return barrier_count;
+}
+
+const unsigned long long *__shim_exchange(unsigned mask, unsigned long long value, int line) {
+    unsigned lane = threadIdx.x % WARP_SIZE;
+    if (!(mask >> lane & 1)) __shim_trap("a lane is not in its own mask", line);
+    threads[threadIdx.x] = (Thread){AT_EXCHANGE, running, line, mask, value};
+    yield();
+    return &exchanged[threadIdx.x - lane];
+}
+
+void __shim_trap(const char *reason, int line) {
+    fail(reason, line);
+    jump(scheduler);
+}
+
+/* ---- The scheduler ---- */
+
+static bool release_barrier(void) {
+    int count = 0;
+    for (unsigned t = 0; t < blockDim.x; t++) {
+        if (threads[t].state != AT_BARRIER || threads[t].line != threads[0].line) return false;
+        count += (int)threads[t].value;
+    }
+    barrier_count = count;
+    for (unsigned t = 0; t < blockDim.x; t++) threads[t].state = RUNNABLE;
+    return true;
+}
+
+/* Lanes that have exited, or that the block does not have, are not waited for. */
+static bool release_exchange(unsigned first_lane, unsigned mask) {
+    Thread *warp = &threads[first_lane];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        if (!(mask >> lane & 1) || warp[lane].state == EXITED) continue;
+        if (warp[lane].state != AT_EXCHANGE || warp[lane].mask != mask) return false;
+    }
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        if (!(mask >> lane & 1)) continue;
+        if (warp[lane].state == EXITED) {
+            memset(&exchanged[first_lane + lane], POISON, sizeof *exchanged);
+        } else {
+            exchanged[first_lane + lane] = warp[lane].value;
+            warp[lane].state = RUNNABLE;
+        }
+    }
+    return true;
+}
+
+/* Lets waiting threads go on. False once the block is over. */
+static bool release_threads(void) {
+    if (release_barrier()) return true;
+    bool released = false;
+    for (unsigned t = 0; t < blockDim.x; t++)
+        if (threads[t].state == AT_EXCHANGE)
+            released |= release_exchange(t - t % WARP_SIZE, threads[t].mask);
+    if (released) return true;
+
+    for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++) {
+        const Thread *thread = &threads[threadIdx.x];
+        if (thread->state == EXITED) continue;
+        fail(thread->state == AT_BARRIER ? "divergent barrier" : "divergent shuffle", thread->line);
+        break;
+    }
+    return false;
+}
+
+static void run_block(void) {
+    const __shim_kernel *kernel = launch->kernel;
+    memset(kernel->shared_start, POISON, (size_t)(kernel->shared_end - kernel->shared_start));
+    threads_started = 0;
+    for (Fiber *fiber = fibers; threads_started < blockDim.x && !failed; fiber++) resume(fiber);
+
+    while (!failed && release_threads()) {
+        for (unsigned turn = 0; turn < blockDim.x && !failed; turn++) {
+            threadIdx.x = thread_in_turn(turn);
+            if (threads[threadIdx.x].state == RUNNABLE) resume(threads[threadIdx.x].fiber);
+        }
+    }
+}
+
+int run_grid(const Work *work) {
+    launch = work;
+    gridDim = (__shim_index){work->blocks, 1, 1};
+    blockDim = (__shim_index){work->threads, 1, 1};
+    for (blockIdx.x = 0; blockIdx.x < gridDim.x && !failed; blockIdx.x++) run_block();
+
+    if (failed) { /* abandon the threads that were waiting */
+        memset(fibers, 0, sizeof fibers);
+        memset(threads, 0, sizeof threads);
+        failed = false;
+        return LAUNCH_FAILED;
+    }
+    if (margins_are_intact()) return SUCCESS;
+    fprintf(stderr, "CUDA shim: %s wrote outside an allocation\n", work->kernel->name);
+    return ILLEGAL_ADDRESS;
+}

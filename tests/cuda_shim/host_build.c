@@ -1,0 +1,79 @@
+/* Rewrites CUDA source for the host's C++ compiler, and runs that on it. */
+#include "host_build.h"
+
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SEED_PATTERN                                              \
+    "asm\\(\"([a-z0-9]+)\\.approx\\.ftz\\.(f32|f64) %0, %1;\" : " \
+    "\"=[fd]\"\\((.*)\\) : \"[fd]\"\\((.*)\\)\\);"
+#define ENTRY_PATTERN                                                           \
+    "^extern \"C\" __global__ void[[:space:]]+(__launch_bounds__\\(([0-9]+)[, " \
+    "0-9]*\\)[[:space:]]+)?"                                                    \
+    "([A-Za-z_0-9]+)\\("
+
+/* The arguments of "%.*s" for one group of a match in `text`. */
+#define GROUP(number) (int)(match[number].rm_eo - match[number].rm_so), text + match[number].rm_so
+
+enum { MAX_GROUPS = 5 };
+
+static void write_with_seeds_replaced(FILE *out, const char *text) {
+    regex_t seed;
+    regmatch_t match[MAX_GROUPS];
+    regcomp(&seed, SEED_PATTERN, REG_EXTENDED | REG_NEWLINE);
+    for (; regexec(&seed, text, MAX_GROUPS, match, 0) == 0; text += match[0].rm_eo)
+        fprintf(out, "%.*s%.*s = __shim_%.*s_%.*s(%.*s);", (int)match[0].rm_so, text, GROUP(3),
+                GROUP(1), GROUP(2), GROUP(4));
+    fputs(text, out);
+    regfree(&seed);
+}
+
+static void write_kernel_table(FILE *out, const char *text) {
+    regex_t entry;
+    regmatch_t match[MAX_GROUPS];
+    regcomp(&entry, ENTRY_PATTERN, REG_EXTENDED | REG_NEWLINE);
+    fputs("\n__attribute__((visibility(\"default\"))) __shim_kernel __shim_kernels[] = {\n", out);
+    for (; regexec(&entry, text, MAX_GROUPS, match, 0) == 0; text += match[0].rm_eo)
+        fprintf(out, "__SHIM_KERNEL(%.*s, %d)\n", GROUP(3),
+                match[2].rm_so < 0 ? 1024 : atoi(text + match[2].rm_so));
+    fputs("{}};\n", out);
+    regfree(&entry);
+}
+
+static void copy_stream(FILE *from, FILE *to) {
+    char buffer[1 << 14];
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, from));) fwrite(buffer, 1, size, to);
+}
+
+/* Files in memory leave nothing behind, even if the process is killed. */
+static FILE *open_scratch(void) {
+    return fdopen(memfd_create("shim", MFD_CLOEXEC), "w+");
+}
+
+static bool compile(FILE *input, FILE *output, FILE *log) {
+    char command[sizeof HOST_COMMAND + 256];
+    snprintf(command, sizeof command,
+             "%s $KDSL_SHIM_FLAGS -x c++ - -o /proc/%d/fd/%d -lm -lc -lgcc </proc/%d/fd/%d 2>&1",
+             HOST_COMMAND, getpid(), fileno(output), getpid(), fileno(input));
+    FILE *messages = popen(command, "re");
+    if (!messages) return false;
+    copy_stream(messages, log);
+    return pclose(messages) == 0;
+}
+
+bool build_for_host(const char *source, FILE *object, FILE *log) {
+    FILE *input = open_scratch(), *output = open_scratch();
+    bool built = input && output;
+    if (built) {
+        write_with_seeds_replaced(input, source);
+        write_kernel_table(input, source);
+        built = fflush(input) == 0 && compile(input, output, log);
+    }
+    if (built) copy_stream(output, object);
+    if (input) fclose(input);
+    if (output) fclose(output);
+    return built;
+}
