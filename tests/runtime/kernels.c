@@ -1,54 +1,54 @@
 /* Kernels described by hand. */
 #include "kernels.h"
 
-#define CUDA_SPELLING                                               \
-    "#define KERNEL extern \"C\" __global__ void\n#define GLOBAL\n" \
-    "#define BLOCK blockIdx.x\n#define BLOCKS gridDim.x\n"          \
-    "#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)\n#define CLAIM atomicCAS\n"
+// clang-format off
+#define CUDA_SPELLING \
+    "#define GLOBAL\n" \
+    "#define BLOCK blockIdx.x\n" \
+    "#define BLOCKS gridDim.x\n" \
+    "#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)\n" \
+    "#define CLAIM atomicCAS\n"
 
-#define OPENCL_SPELLING                                                 \
-    "#define KERNEL __kernel void\n#define GLOBAL __global\n"           \
-    "#define BLOCK get_group_id(0)\n#define BLOCKS get_num_groups(0)\n" \
-    "#define ITEM get_global_id(0)\n#define CLAIM atomic_cmpxchg\n"
+#define OPENCL_SPELLING \
+    "#define GLOBAL __global\n" \
+    "#define BLOCK get_group_id(0)\n" \
+    "#define BLOCKS get_num_groups(0)\n" \
+    "#define ITEM get_global_id(0)\n" \
+    "#define CLAIM atomic_cmpxchg\n"
 
 #define RECORD "typedef struct { unsigned site, padding; long value, bound; } Record;\n"
 
-#define SCALE                                                                                     \
-    RECORD                                                                                        \
-    "KERNEL scale(GLOBAL const int *x, GLOBAL int *y, int factor, long n, GLOBAL Record *fault) " \
-    "{\n"                                                                                         \
-    "    if (ITEM < n) y[ITEM] = factor * x[ITEM];\n"                                             \
+#define SCALE(KERNEL) KERNEL \
+    "scale(GLOBAL const int *x, GLOBAL int *y, int factor, long n, GLOBAL Record *fault) {\n" \
+    "    if (ITEM < n) y[ITEM] = factor * x[ITEM];\n" \
     "}\n"
 
-#define PICK                                                                               \
-    RECORD                                                                                 \
-    "KERNEL pick(GLOBAL const int *x, GLOBAL int *y, int shift, long n, long m,\n"         \
-    "            GLOBAL Record *fault) {\n"                                                \
-    "    long i = ITEM, k = i + shift;\n"                                                  \
-    "    if (i >= m) return;\n"                                                            \
-    "    if (k >= 0 && k < n) y[i] = x[k];\n"                                              \
+#define PICK(KERNEL) KERNEL \
+    "pick(GLOBAL const int *x, GLOBAL int *y, int shift, long n, long m, GLOBAL Record *fault) {\n" \
+    "    long i = ITEM, k = i + shift;\n" \
+    "    if (i >= m) return;\n" \
+    "    if (k >= 0 && k < n) y[i] = x[k];\n" \
     "    else if (CLAIM(&fault->site, 0u, 1u) == 0) fault->value = k, fault->bound = n;\n" \
     "}\n"
 
 /* Blocks of one thread, at most four of them. */
-#define TOTAL                                                                             \
-    RECORD                                                                                \
-    "KERNEL total(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *fault,\n"  \
-    "             GLOBAL int *parts) {\n"                                                 \
-    "    int part = 0;\n"                                                                 \
-    "    for (long i = BLOCK; i < n; i += BLOCKS) part += x[i];\n"                        \
-    "    parts[BLOCK] = part;\n"                                                          \
-    "}\n"                                                                                 \
-    "KERNEL finish(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *fault,\n" \
-    "              GLOBAL int *parts) {\n"                                                \
-    "    *sum = 0;\n"                                                                     \
-    "    for (long i = 0; i < n && i < 4; i++) *sum += parts[i];\n"                       \
+#define TOTAL(KERNEL) KERNEL \
+    "total(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *f, GLOBAL int *parts) {\n" \
+    "    int part = 0;\n" \
+    "    for (long i = BLOCK; i < n; i += BLOCKS) part += x[i];\n" \
+    "    parts[BLOCK] = part;\n" \
+    "}\n" KERNEL \
+    "finish(GLOBAL const int *x, GLOBAL int *sum, long n, GLOBAL Record *f, GLOBAL int *parts) {\n" \
+    "    *sum = 0;\n" \
+    "    for (long i = 0; i < n && i < 4; i++) *sum += parts[i];\n" \
     "}\n"
 
-#define ON_BOTH_TARGETS(text, ...)                                                \
-    {.target = KDSL_TARGET_CUDA, .source = CUDA_SPELLING text, __VA_ARGS__}, {    \
-        .target = KDSL_TARGET_OPENCL, .source = OPENCL_SPELLING text, __VA_ARGS__ \
-    }
+#define ON_BOTH_TARGETS(text, ...) \
+    {.target = KDSL_TARGET_CUDA, __VA_ARGS__, \
+     .source = CUDA_SPELLING RECORD text("extern \"C\" __global__ void ")}, \
+    {.target = KDSL_TARGET_OPENCL, __VA_ARGS__, \
+     .source = OPENCL_SPELLING RECORD text("__kernel void ")}
+// clang-format on
 
 static const kdsl_type int_type = {"int", KDSL_INT, 1, 4, 4};
 static const char *const extent_names[] = {"n", "m"};
