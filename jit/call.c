@@ -92,9 +92,8 @@ kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value,
     if (twin) return kdsl_buffer_view(twin, 0, kind, shape, buffer);
     TRY(claim_device_memory(call, parameter->name, size));
     if (!slot->host) TRY(own_memory(slot, parameter->name, size));
-    kdsl_device *device = kdsl_queue_device(call->queue);
-    void *in_place = kdsl_device_describe(device)->is_cpu ? slot->host : NULL;
-    return kdsl_private_buffer_in_place(device, in_place, kind, shape, buffer);
+    return kdsl_private_buffer_in_place(kdsl_queue_device(call->queue), slot->host, kind, shape,
+                                        buffer);
 }
 
 static void list_results(kdsl_call *call) {

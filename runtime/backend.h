@@ -70,7 +70,7 @@ struct Backend {
     kdsl_status (*queue_wait)(const Hardware *device, void *queue);
     void (*queue_release)(const Hardware *device, void *queue, bool adopted);
 
-    /* `host` is null, or memory for a CPU to use in place. */
+    /* `host` is null, or memory that the device may use in place. */
     kdsl_status (*allocate)(const Hardware *device, size_t size, void *host, void **memory,
                             Place *place);
     kdsl_status (*memory_adopt)(const Hardware *device, void *memory, size_t size, Place *place);

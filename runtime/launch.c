@@ -80,7 +80,7 @@ static kdsl_status choose_variant(kdsl_launch *launch, const Binding *binding) {
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         const kdsl_variant *variant = launch->variant = &kernel->variants[i];
         if (variant->target != device->info.target || !suits_arguments(variant, binding)) continue;
-        refusal = variant_fits(device, kernel, variant);
+        refusal = launch->kernel->code[i] ? KDSL_OK : variant_fits(device, kernel, variant);
         if (!refusal) refusal = count_blocks(kernel, variant, items, &launch->blocks);
         if (!refusal) return KDSL_OK;
     }

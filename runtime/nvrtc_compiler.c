@@ -96,14 +96,16 @@ static kdsl_status nearest_architecture(uint32_t wanted, uint32_t *nearest) {
                 "sm_%u needs an older NVRTC: the one installed starts at sm_%d", wanted, known[0]);
 }
 
-static kdsl_status fetch(nvrtcProgram program, nvrtcResult get_size(nvrtcProgram, size_t *),
-                         nvrtcResult get(nvrtcProgram, char *), const char *call, Bytes *output) {
-    TRY(check(call, get_size(program, &output->size)));
-    output->data = calloc(output->size + 1, 1);
-    return output->data ? check(call, get(program, (char *)output->data)) : out_of_memory();
+static kdsl_status reserve(Bytes *output) {
+    return (output->data = calloc(output->size + 1, 1)) ? KDSL_OK : out_of_memory();
 }
 
-#define FETCH(program, name, output) fetch(program, nvrtc.name##Size, nvrtc.name, #name, output)
+#define TRY_FETCH(program, name, output)                 \
+    do {                                                 \
+        TRY(CALL(name##Size, program, &(output).size));  \
+        TRY(reserve(&(output)));                         \
+        TRY(CALL(name, program, (char *)(output).data)); \
+    } while (0)
 
 typedef struct {
     uint32_t architecture;
@@ -124,13 +126,16 @@ static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *var
     if (job->verbose) options[count++] = "--ptxas-options=-v";
 
     nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
-    TRY(FETCH(program, nvrtcGetProgramLog, &job->log));
+    TRY_FETCH(program, nvrtcGetProgramLog, job->log);
     const char *log = (const char *)job->log.data;
     if (result == KDSL_NVRTC_ERROR_COMPILATION) return fail_to_build("NVRTC", variant, log);
     kdsl_status status = check("nvrtcCompileProgram", result);
     if (status) return fail(status, "%s\n%s", kdsl_message(), log);
-    return job->as_ptx ? FETCH(program, nvrtcGetPTX, &job->image)
-                       : FETCH(program, nvrtcGetCUBIN, &job->image);
+    if (job->as_ptx)
+        TRY_FETCH(program, nvrtcGetPTX, job->image);
+    else
+        TRY_FETCH(program, nvrtcGetCUBIN, job->image);
+    return KDSL_OK;
 }
 
 static kdsl_status run_job(const kdsl_variant *variant, Job *job) {

@@ -74,10 +74,13 @@ static void queue_release(const Hardware *device, void *queue, bool adopted) {
 
 static kdsl_status allocate(const Hardware *device, size_t size, void *host, void **memory,
                             Place *place) {
-    /* Left to itself, PoCL would allocate at the first use, where it cannot report a failure. */
-    cl_mem_flags flags = host                                              ? CL_MEM_USE_HOST_PTR
-                         : device->traits & IS_POCL && device->info.is_cpu ? CL_MEM_ALLOC_HOST_PTR
-                                                                           : 0;
+    /* Other drivers may copy host memory onto itself, though it is read-only. And left to itself,
+     * PoCL would allocate at the first use, where it cannot report a failure. */
+    cl_mem_flags flags = host ? CL_MEM_USE_HOST_PTR : CL_MEM_ALLOC_HOST_PTR;
+    if (!(device->traits & IS_POCL) || !device->info.is_cpu) {
+        flags = 0;
+        host = NULL;
+    }
     TRY_CREATE(*memory, clCreateBuffer, device->context, CL_MEM_READ_WRITE | flags, size, host);
     *place = host ? (Place){NULL, (uintptr_t)host} : (Place){*memory, 0};
     return KDSL_OK;
@@ -88,7 +91,7 @@ static kdsl_status find_root(cl_mem memory, cl_mem *root, size_t *offset) {
     cl_mem parent;
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, parent));
     *root = parent ? parent : memory;
-    return QUERY(clGetMemObjectInfo, memory, CL_MEM_OFFSET, *offset);
+    return CALL(clGetMemObjectInfo, memory, CL_MEM_OFFSET, sizeof *offset, offset, NULL);
 }
 
 static kdsl_status memory_adopt(const Hardware *device, void *memory, size_t size, Place *place) {

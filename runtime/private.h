@@ -82,8 +82,8 @@ KDSL_API void kdsl_private_queue_drain(kdsl_queue *queue);
 KDSL_API kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape,
                                               size_t *size);
 
-/* A buffer that lives in `host`, for a device that is a CPU. Copy between the two as usual: it
- * costs nothing. */
+/* A buffer that lives in `host` if the device can work there. Copy between the two as usual: it
+ * then costs nothing. */
 KDSL_API kdsl_status kdsl_private_buffer_in_place(kdsl_device *device, void *host, kdsl_kind kind,
                                                   kdsl_shape shape, kdsl_buffer **buffer);
 

@@ -72,6 +72,26 @@ if(NOT TARGET kdsl_nvrtc_shim)
     return()
 endif()
 
+kdsl_add_device_test(runtime.upgrade DEVICES shim COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/upgrade.sh
+    $<TARGET_FILE:kdsl_nvrtc_shim> $<TARGET_FILE:test_host>)
+
 add_test_program(failures kdsl_jit_objects kdsl_translator kdsl_runtime_objects kdsl_nvrtc_shim)
-target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=dlopen)
 kdsl_add_device_test(runtime.failures COMMAND test_failures DEVICES shim)
+
+# ThreadSanitizer needs the library's own code built for it, and cannot join another sanitizer.
+if(NOT KDSL_SANITIZE)
+    file(GLOB sources CONFIGURE_DEPENDS ../../runtime/*.c ../../jit/*.c)
+    add_executable(test_races test_threads.c ${sources})
+    target_include_directories(test_races PRIVATE ${PROJECT_SOURCE_DIR}/translator)
+    target_link_libraries(test_races PRIVATE runtime_test_support kdsl_translator)
+    target_compile_options(test_races PRIVATE -fsanitize=thread -O1 -g1)
+    target_link_options(test_races PRIVATE -fsanitize=thread)
+    # It cannot lay out its memory under the address randomisation of recent kernels.
+    execute_process(COMMAND setarch -R true RESULT_VARIABLE refused ERROR_QUIET)
+    if(NOT refused)
+        set(fixed_addresses setarch -R)
+    endif()
+    kdsl_add_device_test(runtime.races DEVICES shim
+        COMMAND env ${fixed_addresses} $<TARGET_FILE:test_races>)
+endif()

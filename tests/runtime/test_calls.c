@@ -179,6 +179,14 @@ TEST(untyped_operands_take_their_partners_type) {
     assert_holds(result(0), DOUBLE, double, 0.5);
 }
 
+TEST(inputs_may_be_in_read_only_memory) {
+    static const _Alignas(4096) float constants[1024] = {1, 2};
+    kdsl_value x = {"x", .type = kdsl_number_type(KDSL_FLOAT), .data = (void *)constants,
+                    SHAPE(1024)};
+    assert_ok(call_kernel("axpy", VALUES(WHOLE("a", 2), x)));
+    assert_holds(result(0), FLOAT, float, 2, 4, 0);
+}
+
 static void write_file(const char *folder, const char *name, const char *text, char path[128]) {
     snprintf(path, 128, "%s/%s", folder, name);
     FILE *file = fopen(path, "w");
@@ -268,6 +276,7 @@ int main(void) {
         cmocka_unit_test(vectors_structs_extents_and_reductions_bind),
         cmocka_unit_test(expressions_broadcast),
         cmocka_unit_test(untyped_operands_take_their_partners_type),
+        cmocka_unit_test(inputs_may_be_in_read_only_memory),
         cmocka_unit_test(the_cache_is_never_stale),
         cmocka_unit_test(a_compiled_module_saves_its_instances_for_both_targets),
         cmocka_unit_test(a_cpu_works_on_the_hosts_arrays_in_place),

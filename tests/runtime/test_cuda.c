@@ -1,18 +1,19 @@
 /* Life inside a CUDA program: its context, streams, pointers and graphs. This runs on a real
  * driver as well as on the stand-in, so it finds the driver as the library does. */
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cuda_shim.h"
 #include "kernels.h"
 #include "support.h"
 
+#define FUNCTIONS(X)  \
+    CUDA_FUNCTIONS(X) \
+    HOST_PROGRAM_FUNCTIONS(X) X(long, shim_calls, const char *) X(long, shim_misuses, void)
 #define POINTER(result, name, ...) \
     result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
-static struct {
-    CUDA_FUNCTIONS(POINTER)
-    HOST_PROGRAM_FUNCTIONS(POINTER)
-} cuda;
+static struct { FUNCTIONS(POINTER) } cuda;
 
 #define CUDA(name, ...) assert_int_equal(cuda.name(__VA_ARGS__), 0)
 #define BUFFER kdsl_pass_buffer
@@ -21,8 +22,7 @@ static int open_driver(void **state) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     assert_non_null(driver);
 #define FIND(result, name, ...) memcpy(&cuda.name, &(void *){dlsym(driver, #name)}, sizeof(void *));
-    CUDA_FUNCTIONS(FIND)
-    HOST_PROGRAM_FUNCTIONS(FIND)
+    FUNCTIONS(FIND)
     return open_device(state);
 }
 
@@ -108,10 +108,51 @@ TEST(a_graph_replays_launches_with_their_faults) {
     kdsl_buffer_free(x), kdsl_buffer_free(sum), kdsl_buffer_free(picked);
 }
 
+static kdsl_module *load_on(const char *architecture, const void *bytes, size_t size) {
+    kdsl_module *module;
+    close_device(NULL);
+    setenv("KDSL_SHIM_ARCHITECTURE", architecture, true);
+    open_device(NULL);
+    assert_ok(bytes ? kdsl_module_load(device, bytes, size, &module)
+                    : kdsl_module_create(
+                          device, LIST(const kdsl_kernel_descriptor *, &total_kernel), &module));
+    return module;
+}
+
+TEST(each_architecture_gets_code_that_it_can_run) {
+    if (!is_on("shim")) skip();
+    void *bytes;
+    size_t size;
+    kdsl_module *module = load_on("86", NULL, 0);
+    assert_ok(kdsl_module_save(module, &bytes, &size));
+    kdsl_module_free(module);
+
+    const struct {
+        const char *architecture, *call_made;
+    } cases[] = {
+        {"89", NULL}, {"80", "nvrtcGetCUBIN"}, {"90", "nvrtcGetCUBIN"}, {"300", "nvrtcGetPTX"}};
+    setenv("KDSL_CACHE_MB", "0", true);
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const char *call = cases[i].call_made ? cases[i].call_made : "nvrtc";
+        long before = cuda.shim_calls(call);
+        kdsl_kernel *kernel;
+        module = load_on(cases[i].architecture, bytes, size);
+        kdsl_buffer *x = counting(1, 4), *sum = counting(0, 1);
+        assert_ok(kdsl_module_kernel(module, "total", &kernel));
+        assert_ok(kdsl_run(queue, kernel, ARGUMENTS(BUFFER(x), BUFFER(sum))));
+        assert_int_equal(int_at(sum, 0), 10);
+        assert_int_equal(cuda.shim_calls(call) > before, cases[i].call_made != NULL);
+        kdsl_buffer_free(x), kdsl_buffer_free(sum), kdsl_module_free(module);
+    }
+    assert_int_equal(cuda.shim_misuses(), 0);
+    kdsl_free(bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_the_hosts_context_stream_and_memory),
         cmocka_unit_test(a_graph_replays_launches_with_their_faults),
+        cmocka_unit_test(each_architecture_gets_code_that_it_can_run),
     };
     return cmocka_run_group_tests(tests, open_driver, close_device);
 }

@@ -9,7 +9,7 @@
 
 enum { CUDA_ERROR_UNKNOWN = 999, NVRTC_ERROR_INTERNAL_ERROR = 11 };
 
-/* ---- The linker sends the library's allocations here ---- */
+/* ---- The linker sends the library's allocations, and its calls of dlopen, here ---- */
 
 static long allocations_left; /* the one that takes this to zero fails */
 
@@ -24,6 +24,13 @@ FAILING(malloc, (size_t size), (size))
 FAILING(calloc, (size_t count, size_t size), (count, size))
 FAILING(realloc, (void *memory, size_t size), (memory, size))
 // NOLINTEND(bugprone-macro-parentheses)
+
+static const char *uninstalled = "nothing"; /* libraries with this in their name do not open */
+
+void *__real_dlopen(const char *name, int flags), *__wrap_dlopen(const char *name, int flags);
+void *__wrap_dlopen(const char *name, int flags) {
+    return __real_dlopen(strstr(name, uninstalled) ? "libabsent.so" : name, flags);
+}
 
 /* ---- A program that uses everything ---- */
 
@@ -113,6 +120,30 @@ static kdsl_status run_program(void) {
     return status;
 }
 
+static kdsl_status build_only(void) {
+    kdsl_module *module;
+    void *saved;
+    assert_ok(kdsl_device_open("cuda", &device));
+    assert_ok(
+        kdsl_module_create(device, LIST(const kdsl_kernel_descriptor *, &pick_kernel), &module));
+    setenv("KDSL_CACHE_MB", "0", true);
+    kdsl_status status = kdsl_module_save(module, &saved, &(size_t){0});
+    unsetenv("KDSL_CACHE_MB");
+    kdsl_free(saved), kdsl_module_free(module), kdsl_device_free(device);
+    return status;
+}
+
+/* First, since a library that has been found stays open. */
+TEST(missing_libraries_are_named) {
+    uninstalled = "libcuda";
+    assert_refused(run_program(), UNAVAILABLE, "NVIDIA's driver is not installed");
+    uninstalled = "libOpenCL";
+    assert_refused(kdsl_target_probe(KDSL_TARGET_OPENCL), UNAVAILABLE, "install the package");
+    uninstalled = "libnvrtc";
+    assert_refused(build_only(), UNAVAILABLE, "NVRTC is not installed");
+    uninstalled = "nothing";
+}
+
 TEST(the_program_runs_cleanly) {
     assert_ok(run_program());
     assert_int_equal(shim_live(SHIM_ALL), 0);
@@ -136,19 +167,6 @@ TEST(any_allocation_may_fail) {
     }
     allocations_left = 0;
     assert_true(refusals > 50);
-}
-
-static kdsl_status build_only(void) {
-    kdsl_module *module;
-    void *saved;
-    assert_ok(kdsl_device_open("cuda", &device));
-    assert_ok(
-        kdsl_module_create(device, LIST(const kdsl_kernel_descriptor *, &pick_kernel), &module));
-    setenv("KDSL_CACHE_MB", "0", true);
-    kdsl_status status = kdsl_module_save(module, &saved, &(size_t){0});
-    unsetenv("KDSL_CACHE_MB");
-    kdsl_free(saved), kdsl_module_free(module), kdsl_device_free(device);
-    return status;
 }
 
 /* A program that succeeds has met the failure while releasing, or has found another way. */
@@ -188,6 +206,7 @@ TEST(any_call_of_the_driver_may_fail) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(missing_libraries_are_named),
         cmocka_unit_test(the_program_runs_cleanly),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(exhausted_device_memory_is_named),
