@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.20)
+project(roots LANGUAGES C)
+
+set(KDSL_GIT_URL "" CACHE STRING "Build KDSL from this repository instead of using an installed one")
+set(KDSL_GIT_TAG main CACHE STRING "The commit, tag or branch to build")
+if(KDSL_GIT_URL)
+    include(FetchContent)
+    FetchContent_Declare(KDSL GIT_REPOSITORY ${KDSL_GIT_URL} GIT_TAG ${KDSL_GIT_TAG})
+    FetchContent_MakeAvailable(KDSL)
+else()
+    find_package(KDSL 0.1 REQUIRED)
+endif()
+
+add_executable(roots main.c)
+kdsl_add_kernels(roots ../quartic.kdsl INSTANCES solve<float>)
+target_link_libraries(roots PRIVATE KDSL::runtime)
