@@ -1,0 +1,37 @@
+# The mathematical library against MPFR and MPC, on every device. See docs/accuracy.md.
+
+if(NOT TARGET kdsl)
+    return()
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_library(KDSL_MPC mpc REQUIRED)
+pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr)
+set(KDSL_VECTORS ${PROJECT_SOURCE_DIR}/../shared/vectors CACHE PATH
+    "A folder of outside test vectors; without it they are skipped")
+
+add_library(accuracy_support STATIC
+    annex_g.c cases.c contract.c evaluator.c functions.c numbers.c references.c subjects.c)
+target_link_libraries(accuracy_support PUBLIC KDSL::kdsl ${KDSL_MPC} PkgConfig::mpfr Threads::Threads m)
+target_compile_definitions(accuracy_support PUBLIC VECTOR_FOLDER="${KDSL_VECTORS}")
+
+add_executable(accuracy main.c samples.c sweep.c)
+target_link_libraries(accuracy PRIVATE accuracy_support OpenMP::OpenMP_C)
+kdsl_add_device_test(accuracy.precise COMMAND accuracy EXCEPT oclgrind)
+kdsl_add_device_test(accuracy.fast COMMAND accuracy --fast --points 4000 EXCEPT oclgrind)
+kdsl_add_device_test(accuracy.precise_long COMMAND accuracy --points 1e7
+    EXCEPT oclgrind LABELS long TIMEOUT 14400)
+kdsl_add_device_test(accuracy.fast_long COMMAND accuracy --fast --points 1e6
+    EXCEPT oclgrind LABELS long TIMEOUT 14400)
+
+add_executable(test_completeness test_completeness.c)
+target_link_libraries(test_completeness PRIVATE accuracy_support PkgConfig::cmocka)
+target_compile_definitions(test_completeness PRIVATE
+    OTHER_FUNCTIONS="${CMAKE_CURRENT_SOURCE_DIR}/other_functions.kdsl")
+add_test(NAME accuracy.completeness COMMAND test_completeness)
+
+find_program(KDSL_NVCC nvcc)
+if(KDSL_NVCC)
+    kdsl_add_device_test(accuracy.seeds DEVICES cuda COMMAND ${KDSL_NVCC} --run -arch=native
+        --extended-lambda ${CMAKE_CURRENT_SOURCE_DIR}/seeds.cu -o seeds)
+endif()

@@ -1,0 +1,40 @@
+/* What a result has to be, and how far one is from that. docs/accuracy.md says the same in words. */
+#ifndef KDSL_ACCURACY_CONTRACT_H
+#define KDSL_ACCURACY_CONTRACT_H
+
+#include "subjects.h"
+
+typedef enum {
+    WANT_VALUE,
+    WANT_INFINITY, /* in either part, whatever the other is */
+    WANT_ZERO,
+    WANT_NAN,    /* in either part */
+    WANT_NUMBER, /* anything but NaN */
+    WANT_ANYTHING
+} Want;
+
+typedef enum {
+    SIGN_MATTERS,    /* even that of a zero */
+    ANY_ZERO,        /* only the distance counts */
+    SIGN_UNSPECIFIED /* as in Annex G's "plus or minus infinity" */
+} SignRule;
+
+typedef struct {
+    Want want;
+    Wide value;
+    Measure measure;
+    SignRule signs[2]; /* of the real and of the imaginary part */
+    double ulps;
+} Demand;
+
+/* Fills in the demand. Returns false if its value is left for a reference to give. */
+bool demand_by_rule(const Subject *subject, Point point, Demand *demand);
+
+/* In ULP; infinite for a wrong special value or sign. On a device that flushes subnormals, an ULP
+ * is at least the smallest normal number. */
+double error_of(double complex result, const Demand *demand, const Format *format, bool flushes);
+
+/* Whether `--math fast` keeps the bound at this point. */
+bool in_fast_range(const Subject *subject, Point point, const Demand *demand);
+
+#endif

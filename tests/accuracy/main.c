@@ -1,0 +1,169 @@
+/* Holds the mathematical library to its stated bounds. docs/accuracy.md describes the method. */
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "samples.h"
+#include "support.h"
+#include "sweep.h"
+
+static const char usage[] =
+    "Usage: accuracy [OPTION...] [FUNCTION...]\n"
+    "A FUNCTION is a name (exp, pow) or an expression as it is printed ('z ** 5').\n"
+    "  --points N        sampled for each function (20000)\n"
+    "  --seed N          of the samples (1)\n"
+    "  --type float|double\n"
+    "  --fast            test --math fast, within its ranges\n"
+    "  --device ID       may be repeated; otherwise the default device\n"
+    "  --batch N         functions in one kernel (32)\n"
+    "  --vectors FOLDER  of outside test vectors\n";
+
+typedef struct {
+    SweepSettings sweep;
+    const char *type, *vector_folder;
+    const char *device_ids[MOST_DEVICES];
+    int device_count;
+    long batch_size;
+    char **names;
+    int name_count;
+} Options;
+
+static long positive_number(const char *text) {
+    char *end;
+    double number = strtod(text, &end);
+    if (*end || !(number >= 1 && number <= 1e15)) give_up("'%s' is not a positive number", text);
+    return (long)number;
+}
+
+static Options read_options(int argc, char **argv) {
+    static const struct option known[] = {
+        {"points", required_argument, NULL, 'p'},  {"seed", required_argument, NULL, 's'},
+        {"type", required_argument, NULL, 't'},    {"fast", no_argument, NULL, 'f'},
+        {"device", required_argument, NULL, 'd'},  {"batch", required_argument, NULL, 'b'},
+        {"vectors", required_argument, NULL, 'v'}, {0},
+    };
+    Options options = {{KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 32};
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        switch (option) {
+        case 'p': options.sweep.points = positive_number(optarg); break;
+        case 's': options.sweep.seed = positive_number(optarg); break;
+        case 't': options.type = optarg; break;
+        case 'f': options.sweep.math = KDSL_MATH_FAST; break;
+        case 'b': options.batch_size = positive_number(optarg); break;
+        case 'v': options.vector_folder = optarg; break;
+        case 'd':
+            if (options.device_count == MOST_DEVICES) give_up("at most %d devices", MOST_DEVICES);
+            options.device_ids[options.device_count++] = optarg;
+            break;
+        default: fputs(usage, stderr); exit(2);
+        }
+    }
+    if (options.device_count == 0) options.device_count = 1;
+    options.names = argv + optind;
+    options.name_count = argc - optind;
+    return options;
+}
+
+static bool is_selected(const Subject *subject, const Options *options) {
+    if (options->type && strcmp(options->type, subject->format->name) != 0) return false;
+    if (subject->is_alias && options->sweep.math == KDSL_MATH_FAST) return false;
+    for (int i = 0; i < options->name_count; i++) {
+        const char *name = options->names[i];
+        if (strcmp(name, subject->expression) == 0) return true;
+        if (!strchr(name, '*') && !strchr(name, '(') && mentions(subject->expression, name)) return true;
+        if (strcmp(name, "pow") == 0 && strstr(subject->expression, "**")) return true;
+    }
+    return options->name_count == 0;
+}
+
+static bool flushes_subnormals(kdsl_device *device) {
+    Subject product = {"x * y", .format = &float_format};
+    Evaluator *evaluator = evaluator_create(device, KDSL_MATH_PRECISE, &product, 1);
+    if (!evaluator) exit(1);
+    double complex result;
+    evaluate(evaluator, &product, &(Point){FLT_MIN, 0.5}, 1, &result);
+    evaluator_free(evaluator);
+    return result == 0;
+}
+
+/* Neighbouring subjects of one precision, built as one kernel for each device. */
+typedef struct {
+    const Subject *subjects;
+    size_t count;
+    SweepDevice devices[MOST_DEVICES];
+} Batch;
+
+/* Returns how many subjects failed. */
+static int test(const Subject *subjects, size_t count, kdsl_device **devices,
+                const Options *options) {
+    Batch *batches = resize(NULL, count, sizeof *batches), model = {0};
+    size_t *batch_of = resize(NULL, count, sizeof *batch_of), batch_count = 0;
+    for (int d = 0; d < options->device_count; d++) {
+        const kdsl_device_info *info = kdsl_device_describe(devices[d]);
+        model.devices[d] = (SweepDevice){info->id, NULL, flushes_subnormals(devices[d])};
+        printf("%s is %s, %s%s\n", info->id, info->name, info->driver,
+               model.devices[d].flushes ? "; it flushes subnormal floats" : "");
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || subjects[i].format != subjects[i - 1].format ||
+            batches[batch_count - 1].count == (size_t)options->batch_size) {
+            model.subjects = &subjects[i];
+            batches[batch_count++] = model;
+        }
+        batch_of[i] = batch_count - 1;
+        batches[batch_of[i]].count++;
+    }
+
+    int failures = 0;
+#pragma omp parallel for collapse(2) schedule(dynamic)
+    for (size_t b = 0; b < batch_count; b++) {
+        for (int d = 0; d < options->device_count; d++) {
+            Batch *batch = &batches[b];
+            batch->devices[d].evaluator =
+                evaluator_create(devices[d], options->sweep.math, batch->subjects, batch->count);
+        }
+    }
+#pragma omp parallel for schedule(dynamic) reduction(+ : failures)
+    for (size_t later = 0; later < count; later++) {
+        size_t i = count - 1 - later; /* the slowest come last in the list, and should start first */
+        const SweepDevice *built = batches[batch_of[i]].devices;
+        failures += !built->evaluator ||
+                    !sweep(&subjects[i], built, options->device_count, &options->sweep);
+    }
+
+    for (size_t b = 0; b < batch_count; b++)
+        for (int d = 0; d < options->device_count; d++)
+            evaluator_free(batches[b].devices[d].evaluator);
+    free(batches);
+    free(batch_of);
+    return failures;
+}
+
+int main(int argc, char **argv) {
+    Options options = read_options(argc, argv);
+    references_start();
+    samples_start();
+    options.sweep.cases = cases_load(options.vector_folder);
+
+    kdsl_device *devices[MOST_DEVICES];
+    bool has_doubles = true;
+    for (int d = 0; d < options.device_count; d++) {
+        require(kdsl_device_open(options.device_ids[d], &devices[d]));
+        has_doubles &= kdsl_device_describe(devices[d])->has_doubles;
+    }
+    if (!has_doubles) puts("skipped doubles, which a device lacks");
+
+    size_t all, count = 0;
+    Subject *subjects = subjects_of(library_names(), &all);
+    for (size_t i = 0; i < all; i++)
+        if (is_selected(&subjects[i], &options) && (has_doubles || !is_double(subjects[i].format)))
+            subjects[count++] = subjects[i];
+    if (count == 0) give_up("no function is selected");
+
+    int failures = test(subjects, count, devices, &options);
+    printf("%d of %zu functions failed\n", failures, count);
+    for (int d = 0; d < options.device_count; d++) kdsl_device_free(devices[d]);
+    free(subjects);
+    free(options.sweep.cases.items);
+    return failures != 0;
+}
