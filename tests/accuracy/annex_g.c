@@ -147,9 +147,9 @@ typedef struct {
     const char *name;
     const Rule *rules;
     Parity parity;
-    bool turned;           /* it is f(iz) if even, and -i f(iz) if odd */
-    double before, after;  /* it is f(z + before) + after */
-    long double unit;      /* of a logarithm */
+    bool turned;          /* it is f(iz) if even, and -i f(iz) if odd */
+    double before, after; /* it is f(z + before) + after */
+    long double unit;     /* of a logarithm */
 } Entry;
 
 static const Entry entries[] = {
@@ -181,7 +181,8 @@ static unsigned class_of(double x) {
 }
 
 static bool apply(const Entry *entry, double x, double y, Demand *demand) {
-    unsigned x_class = class_of(entry->parity == NEITHER ? x : fabs(x)), y_class = class_of(fabs(y));
+    unsigned x_class = class_of(entry->parity == NEITHER ? x : fabs(x)),
+             y_class = class_of(fabs(y));
     const Rule *rule = entry->rules;
     while (rule->x && !(rule->x & x_class && rule->y & y_class)) rule++;
     if (!rule->x && isfinite(x) && isfinite(y)) return false;
@@ -199,7 +200,8 @@ static bool apply(const Entry *entry, double x, double y, Demand *demand) {
 
     demand->measure = EACH_PART;
     demand->value = wide(entry->after ? re + entry->after : re, im);
-    demand->signs[0] = rule->signs & ANY_RE_SIGN || (entry->after && x == 0) ? SIGN_UNSPECIFIED : SIGN_MATTERS;
+    demand->signs[0] =
+        rule->signs & ANY_RE_SIGN || (entry->after && x == 0) ? SIGN_UNSPECIFIED : SIGN_MATTERS;
     demand->signs[1] = rule->signs & ANY_IM_SIGN ? SIGN_UNSPECIFIED : SIGN_MATTERS;
     /* Only multiples of pi may be rounded. */
     if (!(fabsl(re) - floorl(fabsl(re)) > 0 || fabsl(im) - floorl(fabsl(im)) > 0)) demand->ulps = 0;

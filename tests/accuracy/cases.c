@@ -17,8 +17,8 @@ static void add(Cases *cases, Case item) {
 
 static void add_special_values(Cases *cases, const Format *format) {
     double least = ldexp(format->min_normal, 1 - format->digits);
-    const double sizes[] = {0,  1, INFINITY, NAN, 2.5, format->max, least, 0.5, 2, 3, 4, 6, 1000,
-                            format->min_normal};
+    const double sizes[] = {0,   1, INFINITY, NAN, 2.5, format->max, least,
+                            0.5, 2, 3,        4,   6,   1000,        format->min_normal};
     enum { ALL = 2 * COUNT(sizes), FEW = 2 * 5 };
     double values[ALL];
     for (int i = 0; i < ALL; i++) values[i] = i % 2 ? -sizes[i / 2] : sizes[i / 2];
@@ -41,23 +41,35 @@ static void add_known_faults(Cases *cases) {
     const Format *single = &float_format, *twice = &double_format;
     const Case faults[] = {
         {"cpow", twice, {-8, 1. / 3}, LISTED_ROUNDED, wide(1, 1.7320508075688772)},
-        {"ctanh", twice, {narrow(1, 1)}, LISTED_ROUNDED, wide(1.0839233273386946, 0.27175258531951174)},
+        {"ctanh",
+         twice,
+         {narrow(1, 1)},
+         LISTED_ROUNDED,
+         wide(1.0839233273386946, 0.27175258531951174)},
         {"rsqrt", single, {2}, LISTED_ROUNDED, 0.70710677F},
         {"atan2", single, {1, -1}, LISTED_ROUNDED, 2.3561945F},
         {"cpow", NULL, {0, 0}, LISTED_EXACTLY, 1},
         {"cpow", NULL, {0, 2}, LISTED_EXACTLY, 0},
         {"cabs", twice, {narrow(1, DBL_MAX)}, LISTED_EXACTLY, DBL_MAX},
         {"cpow", single, {narrow(-501, -1e20F), 2}, LISTED_IN_PARTS, wide(-INFINITY, 1.002e23F)},
-        {"clog", twice, {narrow(-3, 1)}, LISTED_ROUNDED, wide(1.151292546497023, 2.819842099193151)},
+        {"clog",
+         twice,
+         {narrow(-3, 1)},
+         LISTED_ROUNDED,
+         wide(1.151292546497023, 2.819842099193151)},
         {"csqrt", NULL, {narrow(-1, -0.0)}, LISTED_EXACTLY, wide(0, -1)},
         {"clog1p", single, {1e-5F}, LISTED_ROUNDED, 9.99995e-06F},
-        {"cacosh", twice, {narrow(1.0000000001, 1e-12)}, LISTED_ROUNDED,
+        {"cacosh",
+         twice,
+         {narrow(1.0000000001, 1e-12)},
+         LISTED_ROUNDED,
          wide(1.4142312979825243e-05, 7.0709791346947248e-08)},
     };
     for (size_t i = 0; i < COUNT(faults); i++) add(cases, faults[i]);
 }
 
-/* ---- Whole powers that must be exact: (-5)^2, (1 + 2i)^3, i^2, (1 + i)^100 and all their kind ---- */
+/* ---- Whole powers that must be exact: (-5)^2, (1 + 2i)^3, i^2, (1 + i)^100 and all their kind
+ * ---- */
 
 static void add_exact_powers(Cases *cases, const Format *format, int re, int im) {
     int odd_norm = re * re + im * im;

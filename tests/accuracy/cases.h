@@ -5,8 +5,8 @@
 #include "subjects.h"
 
 typedef enum {
-    LISTED_NOTHING, /* the point is judged as a sampled one is */
-    LISTED_ROUNDED, /* and also against `value`, within the bound and half an ULP */
+    LISTED_NOTHING,  /* the point is judged as a sampled one is */
+    LISTED_ROUNDED,  /* and also against `value`, within the bound and half an ULP */
     LISTED_IN_PARTS, /* within one ULP of each part */
     LISTED_EXACTLY
 } Listing;

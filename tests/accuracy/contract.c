@@ -43,7 +43,8 @@ static bool irregular_power_rule(double complex z, double exponent, Demand *dema
 static bool power_rule(const Subject *subject, Point point, Demand *demand) {
     double complex z = point.z, w = point.w / divisor_of(subject);
     if (w == 0 || z == 1) return want_exactly(demand, 1);
-    if (!is_finite(w)) return want(demand, has_nan(w) && z != 0 && is_finite(z) ? WANT_NAN : WANT_ANYTHING);
+    if (!is_finite(w))
+        return want(demand, has_nan(w) && z != 0 && is_finite(z) ? WANT_NAN : WANT_ANYTHING);
     if (z == 0 && creal(w) > 0) return want(demand, WANT_ZERO);
     if (z == 0 || !is_finite(z))
         return cimag(w) == 0 ? irregular_power_rule(z, creal(w), demand)
@@ -78,7 +79,8 @@ static bool polar_rule(Point point, Demand *demand) {
 
 bool demand_by_rule(const Subject *subject, Point point, Demand *demand) {
     const Function *function = subject->function;
-    *demand = (Demand){WANT_VALUE, 0, function->measure, {SIGN_MATTERS, SIGN_MATTERS}, function->ulps};
+    *demand =
+        (Demand){WANT_VALUE, 0, function->measure, {SIGN_MATTERS, SIGN_MATTERS}, function->ulps};
     if (function->measure == MODULUS) {
         /* A function of one operand that is real on the real axis keeps the sign of that zero. */
         demand->signs[0] = ANY_ZERO;
@@ -165,7 +167,8 @@ static bool is_moderate(const Subject *subject, Point point, const Demand *deman
     double limit = is_double(subject->format) ? 0x1p100 : 0x1p15;
     double result_limit = is_double(subject->format) ? 0x1p500 : 0x1p60;
     double x = fabs(creal(point.z)), y = fabs(cimag(point.z));
-    bool has_second = subject->operands & (USES_W | USES_Y) && subject->function->fast_range != POWER;
+    bool has_second =
+        subject->operands & (USES_W | USES_Y) && subject->function->fast_range != POWER;
     return is_within(hypot(x, y), limit) && (!has_second || is_within(cabs(point.w), limit)) &&
            hypot(fmax(x, y) - 1, fmin(x, y)) >= 1 / limit && demand->want == WANT_VALUE &&
            (demand->value == 0 || is_within(cabsl(demand->value), result_limit));
@@ -180,7 +183,8 @@ bool in_fast_range(const Subject *subject, Point point, const Demand *demand) {
     case TURNED_GROWTH: return y <= 30 && x <= 500;
     case ANGLE: return x <= 1e5 && second <= 1e5;
     case POWER:
-        return is_moderate(subject, point, demand) && (second <= 16 || subject->function->denominator) &&
+        return is_moderate(subject, point, demand) &&
+               (second <= 16 || subject->function->denominator) &&
                (refers_to(subject, "cpow") || creal(point.z) > 0);
     case REMAINDER: return is_moderate(subject, point, demand) && x <= 1e5 * second;
     }

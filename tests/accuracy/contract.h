@@ -1,4 +1,5 @@
-/* What a result has to be, and how far one is from that. docs/accuracy.md says the same in words. */
+/* What a result has to be, and how far one is from that. docs/accuracy.md says the same in words.
+ */
 #ifndef KDSL_ACCURACY_CONTRACT_H
 #define KDSL_ACCURACY_CONTRACT_H
 

@@ -55,7 +55,8 @@ Evaluator *evaluator_create(kdsl_device *device, kdsl_math math, const Subject *
                             size_t count) {
     char *source = evaluator_source(subjects, count);
     kdsl_module *module;
-    kdsl_status status = kdsl_module_compile(device, source, &(kdsl_options){.math = math}, &module);
+    kdsl_status status =
+        kdsl_module_compile(device, source, &(kdsl_options){.math = math}, &module);
     free(source);
     if (status != KDSL_OK) {
         printf("%s\n", kdsl_message());
@@ -108,7 +109,8 @@ void evaluate(Evaluator *evaluator, const Subject *subject, const Point *points,
             else
                 evaluator->packed.floats[i] = (float complex)value;
         }
-        require(kdsl_write(evaluator->queue, evaluator->buffers[operand], 0, &evaluator->packed, size));
+        require(
+            kdsl_write(evaluator->queue, evaluator->buffers[operand], 0, &evaluator->packed, size));
     }
     require(kdsl_run(evaluator->queue, evaluator->kernel, arguments, COUNT(arguments)));
     require(kdsl_read(evaluator->queue, evaluator->buffers[2], 0, &evaluator->packed, size));

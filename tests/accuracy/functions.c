@@ -22,10 +22,14 @@ const char function_helpers[] =
     "    return first ? sine : cosine;\n"
     "}\n";
 
-#define REAL_POWER(text, p, q, ulps) {"x ** " text, "pow", ulps, POWER, EACH_PART, p, q}
-#define COMPLEX_POWER(text, p, q) {"z ** " text, "cpow", 4, POWER, MODULUS, p, q}
-#define HOLDS(condition) {condition, "one", 0, POWER}
-#define HOLDS_AT(condition, n) {condition, "one", 0, POWER, EACH_PART, n, 1}
+#define REAL_POWER(text, p, q, ulps) \
+    { "x ** " text, "pow", ulps, POWER, EACH_PART, p, q }
+#define COMPLEX_POWER(text, p, q) \
+    { "z ** " text, "cpow", 4, POWER, MODULUS, p, q }
+#define HOLDS(condition) \
+    { condition, "one", 0, POWER }
+#define HOLDS_AT(condition, n) \
+    { condition, "one", 0, POWER, EACH_PART, n, 1 }
 
 // clang-format off
 const Function functions[] = {

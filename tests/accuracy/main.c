@@ -42,7 +42,8 @@ static Options read_options(int argc, char **argv) {
         {"device", required_argument, NULL, 'd'},  {"batch", required_argument, NULL, 'b'},
         {"vectors", required_argument, NULL, 'v'}, {0},
     };
-    Options options = {{KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 32};
+    Options options = {
+        {KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 32};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'p': options.sweep.points = positive_number(optarg); break;
@@ -70,7 +71,8 @@ static bool is_selected(const Subject *subject, const Options *options) {
     for (int i = 0; i < options->name_count; i++) {
         const char *name = options->names[i];
         if (strcmp(name, subject->expression) == 0) return true;
-        if (!strchr(name, '*') && !strchr(name, '(') && mentions(subject->expression, name)) return true;
+        if (!strchr(name, '*') && !strchr(name, '(') && mentions(subject->expression, name))
+            return true;
         if (strcmp(name, "pow") == 0 && strstr(subject->expression, "**")) return true;
     }
     return options->name_count == 0;
@@ -125,7 +127,8 @@ static int test(const Subject *subjects, size_t count, kdsl_device **devices,
     }
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
     for (size_t later = 0; later < count; later++) {
-        size_t i = count - 1 - later; /* the slowest come last in the list, and should start first */
+        size_t i =
+            count - 1 - later; /* the slowest come last in the list, and should start first */
         const SweepDevice *built = batches[batch_of[i]].devices;
         failures += !built->evaluator ||
                     !sweep(&subjects[i], built, options->device_count, &options->sweep);

@@ -25,11 +25,11 @@ struct Reference {
 
 /* ---- Screens that the C library lacks. Where a screen gives NaN, the exact form decides. ---- */
 
-#define SCREEN(name, value)                                        \
-    static Wide screen_##name(Wide z, Wide w) {                    \
+#define SCREEN(name, value)                                      \
+    static Wide screen_##name(Wide z, Wide w) {                  \
         long double x = creall(z), y = creall(w), t = cimagl(w); \
-        (void)x, (void)y, (void)t;                                 \
-        return value;                                              \
+        (void)x, (void)y, (void)t;                               \
+        return value;                                            \
     }
 
 static long double sin_of_half_turns(long double x) {
@@ -205,10 +205,12 @@ EXACT(clog2) {
     mpc_div_fr(out, z, RE(w), MPC_RNDNN);
 }
 
-/* MPC's own tangents and inverse sines run away on some inputs, so these are Kahan's formulas, which
- * have no cancellation. From 2^14 on, tanh is 1 and its imaginary part is below any long double. */
+/* MPC's own tangents and inverse sines run away on some inputs, so these are Kahan's formulas,
+ * which have no cancellation. From 2^14 on, tanh is 1 and its imaginary part is below any long
+ * double. */
 EXACT(ctanh) {
-    if (mpfr_cmpabs_ui(RE(z), 1 << 14) > 0) mpfr_set_si(RE(z), mpfr_sgn(RE(z)) * (1 << 14), MPFR_RNDN);
+    if (mpfr_cmpabs_ui(RE(z), 1 << 14) > 0)
+        mpfr_set_si(RE(z), mpfr_sgn(RE(z)) * (1 << 14), MPFR_RNDN);
     mpfr_sinh_cosh(RE(w), RE(out), RE(z), MPFR_RNDN);
     mpfr_sin_cos(IM(out), IM(w), IM(z), MPFR_RNDN);
     mpfr_mul(RE(out), RE(out), RE(w), MPFR_RNDN);
@@ -265,12 +267,18 @@ EXACT(cpow) {
 
 /* ---- The table ---- */
 
-#define REAL(f) {#f, .screen_x = f##l, .exact_x = mpfr_##f}
-#define REAL_PAIR(f) {#f, .screen_xy = f##l, .exact_xy = mpfr_##f}
-#define COMPLEX(f) {"c" #f, .screen_z = c##f##l, .exact_z = mpc_##f}
-#define KAHAN(f) {#f, .screen_z = f##l, .exact_zw = exact_##f}
-#define OWN(f) {#f, .screen_zw = screen_##f, .exact_zw = exact_##f}
-#define PLAIN(f) {#f, .screen_zw = screen_##f}
+#define REAL(f) \
+    { #f, .screen_x = f##l, .exact_x = mpfr_##f }
+#define REAL_PAIR(f) \
+    { #f, .screen_xy = f##l, .exact_xy = mpfr_##f }
+#define COMPLEX(f) \
+    { "c" #f, .screen_z = c##f##l, .exact_z = mpc_##f }
+#define KAHAN(f) \
+    { #f, .screen_z = f##l, .exact_zw = exact_##f }
+#define OWN(f) \
+    { #f, .screen_zw = screen_##f, .exact_zw = exact_##f }
+#define PLAIN(f) \
+    { #f, .screen_zw = screen_##f }
 
 // clang-format off
 static const Reference references[] = {

@@ -185,7 +185,9 @@ static double scale_for(Sampler *sampler, double x) {
 
 static double third_for(Sampler *sampler, double x, double y) {
     int kind = between(sampler, 0, 3);
-    return kind == 0 ? any_real(sampler) : kind == 1 ? near(sampler, -x * y) : fabs(up_to(sampler, 1));
+    return kind == 0   ? any_real(sampler)
+           : kind == 1 ? near(sampler, -x * y)
+                       : fabs(up_to(sampler, 1));
 }
 
 Point sample(Sampler *sampler) {

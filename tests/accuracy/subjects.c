@@ -53,7 +53,7 @@ static void add(List *list, const Function *function, const char *expression, bo
             strcmp(list->items[i].expression, expression) == 0)
             return;
 
-    Subject subject = {"", is_alias, 0, function, reference_named(function->reference),
+    Subject subject = {"",          is_alias, 0, function, reference_named(function->reference),
                        list->format};
     if (!subject.reference) give_up("%s has no reference", expression);
     snprintf(subject.expression, sizeof subject.expression, "%s", expression);
@@ -78,7 +78,8 @@ static void add_aliases(List *list, const Function *function) {
     int end = 0;
     sscanf(function->expression, "%c ** %c%n", &arguments[0], &arguments[3], &end);
     bool is_power = end > 0 && !function->expression[end] && !function->denominator;
-    if (!is_power && sscanf(function->expression, "%15[a-z0-9](%15[xyzt, )n]", name, arguments) != 2)
+    if (!is_power &&
+        sscanf(function->expression, "%15[a-z0-9](%15[xyzt, )n]", name, arguments) != 2)
         return;
 
     bool is_complex = strpbrk(arguments, "zw");

@@ -124,7 +124,7 @@ static void audit_screen(const Subject *subject, Point point, const Demand *scre
         return;
     print_point(subject, point);
     give_up("the references of %s disagree: %La%+Lai and %La%+Lai", subject->expression,
-         creall(screened->value), cimagl(screened->value), creall(exact), cimagl(exact));
+            creall(screened->value), cimagl(screened->value), creall(exact), cimagl(exact));
 }
 
 static Demand listed_demand(const Case *item, Demand demand) {
@@ -134,8 +134,8 @@ static Demand listed_demand(const Case *item, Demand demand) {
         demand.ulps += 0.5;
         return demand;
     }
-    return (Demand){WANT_VALUE, item->value, EACH_PART, {ANY_ZERO, ANY_ZERO},
-                    item->listing == LISTED_IN_PARTS};
+    return (Demand){
+        WANT_VALUE, item->value, EACH_PART, {ANY_ZERO, ANY_ZERO}, item->listing == LISTED_IN_PARTS};
 }
 
 static void judge(Sweep *sweep, int index) {
@@ -225,11 +225,13 @@ static void submit_samples(Sweep *sweep, long wanted, uint64_t seed) {
     const Subject *subject = sweep->subject;
     bool is_power = subject->function->fast_range == POWER;
     Sampler sampler = {subject->format, subject->operands, is_power, seed};
-    for (long taken = 0, tried = 0; taken < wanted && most_failures(sweep) < MOST_FAILURES; tried++) {
+    for (long taken = 0, tried = 0; taken < wanted && most_failures(sweep) < MOST_FAILURES;
+         tried++) {
         if (tried > MOST_TRIES * wanted) give_up("few samples suit %s", subject->expression);
         const Finding *worst = &sweep->tallies[tried / 4 % sweep->device_count].worst;
         bool climbs = tried % 4 == 0 && worst->error > 0;
-        taken += submit(sweep, climbs ? sample_near(&sampler, worst->point) : sample(&sampler), NULL);
+        taken +=
+            submit(sweep, climbs ? sample_near(&sampler, worst->point) : sample(&sampler), NULL);
         if (sweep->count > wanted / FEWEST_ROUNDS) judge_waiting(sweep);
     }
 }
@@ -255,7 +257,8 @@ bool sweep(const Subject *subject, const SweepDevice *devices, int device_count,
     judge_waiting(state);
 
     flockfile(stdout);
-    for (int device = 0; device < device_count && state->judged; device++) print_tally(state, device);
+    for (int device = 0; device < device_count && state->judged; device++)
+        print_tally(state, device);
     fflush(stdout);
     funlockfile(stdout);
     bool passed = most_failures(state) == 0;

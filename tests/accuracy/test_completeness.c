@@ -1,4 +1,5 @@
-/* Shows that the accuracy tests leave nothing out, and that their judge can tell wrong from right. */
+/* Shows that the accuracy tests leave nothing out, and that their judge can tell wrong from right.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -63,7 +64,8 @@ static void every_library_function_is_run_for_every_type(void **state) {
     for (size_t n = 0; n < library.count; n++) {
         const char *name = library.items[n];
         bool is_swept = mentions(function_helpers, name);
-        for (size_t i = 0; i < subject_count; i++) is_swept |= mentions(subjects[i].expression, name);
+        for (size_t i = 0; i < subject_count; i++)
+            is_swept |= mentions(subjects[i].expression, name);
         if (is_swept) {
             missing += count_unswept_calls(name, &float_format);
             missing += count_unswept_calls(name, &double_format);
@@ -84,8 +86,8 @@ static void only_double_precision_has_doubles(void **state) {
         if (!program) fail_msg("%s", kdsl_message());
         for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++) {
             const char *source, *instance = "evaluate";
-            assert_int_equal(kdsl_program_source(program, target, (kdsl_names){&instance, 1}, &source),
-                             KDSL_OK);
+            assert_int_equal(
+                kdsl_program_source(program, target, (kdsl_names){&instance, 1}, &source), KDSL_OK);
             if (mentions(source, "double") != is_double(subjects[i].format))
                 fail_msg("%s in %s", subjects[i].expression, subjects[i].format->name);
         }
@@ -100,7 +102,8 @@ static void every_listed_case_is_run(void **state) {
         if (cases.items[c].listing == LISTED_NOTHING) continue;
         size_t i = 0;
         while (!case_fits(&cases.items[c], &subjects[i]))
-            if (++i == subject_count) fail_msg("a case of %s is left out", cases.items[c].reference);
+            if (++i == subject_count)
+                fail_msg("a case of %s is left out", cases.items[c].reference);
     }
     free(cases.items);
 }
