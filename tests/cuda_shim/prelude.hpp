@@ -68,7 +68,6 @@ template <class T> static inline T __ldg(const T *address) {
     __SHIM_REAL(float, name##f, name##f, parameters(float), arguments)
 #define __SHIM_X(T) (T x)
 #define __SHIM_XY(T) (T x, T y)
-#define __SHIM_XYZ(T) (T x, T y, T z)
 
 __SHIM_FUNCTION(fabs, __SHIM_X, (x))
 __SHIM_FUNCTION(sqrt, __SHIM_X, (x))
@@ -77,7 +76,6 @@ __SHIM_FUNCTION(ceil, __SHIM_X, (x))
 __SHIM_FUNCTION(trunc, __SHIM_X, (x))
 __SHIM_FUNCTION(rint, __SHIM_X, (x))
 __SHIM_FUNCTION(copysign, __SHIM_XY, (x, y))
-__SHIM_FUNCTION(fma, __SHIM_XYZ, (x, y, z))
 
 static inline float rsqrtf(float x) {
     return __shim_rsqrtf(x);
@@ -100,6 +98,17 @@ template <class T> static inline T __shim_max(T x, T y) {
 // A value that has been through this cannot be fused with what made it.
 template <class T> static inline T __shim_rounded(T x) {
     return *(volatile T *)&x;
+}
+
+// g++ would merge a negation into these, and so get the sign of a zero wrong.
+static inline double fma(double x, double y, double z) {
+    return __shim_rounded(__builtin_fma(x, y, z));
+}
+static inline float fmaf(float x, float y, float z) {
+    return __shim_rounded(__builtin_fmaf(x, y, z));
+}
+static inline float fma(float x, float y, float z) {
+    return fmaf(x, y, z);
 }
 
 template <class Integer, class T> static inline Integer __shim_saturate(T x) {
