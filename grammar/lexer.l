@@ -1,0 +1,184 @@
+/* The scanner. It needs nothing from the parser or the checker. */
+
+%top {
+#include "parser.h"
+
+#define YYSTYPE KDSL_YYSTYPE
+#define YYLTYPE KDSL_YYLTYPE
+}
+
+%option reentrant bison-bridge bison-locations prefix="kdsl_yy" extra-type="Reader *"
+%option 8bit batch never-interactive nodefault warn
+%option noyywrap noinput nounput noyyalloc noyyrealloc noyyfree
+
+%{
+static size_t read_source(Reader *reader, char *buffer, size_t room);
+static void count_token(Reader *reader, int length);
+
+#define YY_DECL static int scan(YYSTYPE *yylval_param, YYLTYPE *yylloc_param, yyscan_t yyscanner)
+#define YY_INPUT(buffer, result, room) ((result) = (int)read_source(yyextra, buffer, (size_t)(room)))
+#define YY_USER_ACTION count_token(yyextra, yyleng);
+#define YY_FATAL_ERROR(message) \
+    ((void)yy_fatal_error, fatal_at(kdsl_yyget_extra(yyscanner)->context, (Span){0}, "%s", message))
+
+#define OPERATOR(token, name) return yylval->op = OPERATOR_##name, token
+#define FAIL(...) error_at(yyextra->context, yyextra->token, __VA_ARGS__)
+%}
+
+%x DIRECTIVE SKIPPING
+
+BLANK    [ \t\f\v]
+SPACE    [ \t\f\v\r\n]
+LETTER   [A-Za-z_\x80-\xFF]
+WORD     {LETTER}({LETTER}|[0-9])*
+COMMENT  "//"[^\r\n]*|"/*"([^*]|"*"+[^*/])*"*"+"/"
+
+%%
+
+\xEF\xBB\xBF{WORD}?     { yyextra->token.end = yyextra->token.start + 3; yyless(3); }
+[\r\n]                  { if (yyextra->in_pragma) { yyextra->in_pragma = false; return PRAGMA_END; } }
+{BLANK}+|{COMMENT}      {}
+"/*"                    { FAIL("this comment never ends"); return KDSL_YYEOF; }
+
+"#"{BLANK}*"pragma"{BLANK}+"unroll" { yyextra->in_pragma = true; return UNROLL; }
+"#"{BLANK}*{WORD}?      { report_directive(yyextra); BEGIN(DIRECTIVE); }
+<DIRECTIVE>{
+    [^\\\r\n]+|\\(\r?\n)? {}
+    [\r\n]              BEGIN(INITIAL);
+}
+
+auto                    return AUTO;
+break                   return BREAK;
+case                    return CASE;
+complex                 return COMPLEX;
+const                   return CONST;
+continue                return CONTINUE;
+default                 return DEFAULT;
+do                      return DO;
+else                    return ELSE;
+enum                    return ENUM;
+for                     return FOR;
+if                      return IF;
+inline                  return INLINE;
+real_of                 return REAL_OF;
+return                  return RETURN;
+sizeof                  return SIZEOF;
+static                  return STATIC;
+struct                  return STRUCT;
+switch                  return SWITCH;
+typedef                 return TYPEDEF;
+while                   return WHILE;
+shared/{SPACE}+{LETTER} return SHARED; /* anywhere else it is a name */
+
+void|bool|signed|unsigned|u?(char|short|int|long)|c?(float|double)|(float|double|u?int)[234] {
+    yylval->name = scan_name(yyextra);
+    return TYPE_WORD;
+}
+
+goto|union|_Complex|"::"|"->"|"<<<"|"@" {
+    report_foreign_word(yyextra);
+    return KDSL_YYerror;
+}
+extern({SPACE}*\"C\")?|register|volatile|restrict |
+"__"(global|device|host|shared|constant|restrict|forceinline|kernel|local|private)"__"? {
+    report_foreign_word(yyextra);
+}
+
+{WORD}                  { yylval->name = scan_name(yyextra); return yylval->name ? NAME : KDSL_YYerror; }
+\.?[0-9]([0-9A-Za-z_.]|[eEpP][-+])* return NUMBER;
+'([^'\\\r\n]|\\.)*'     return CHARACTER;
+\"([^"\\\r\n]|\\.)*\"   return STRING;
+['"]                    { FAIL("this quote is never closed"); return KDSL_YYerror; }
+
+"+="                    OPERATOR(ASSIGN, ADD);
+"-="                    OPERATOR(ASSIGN, SUBTRACT);
+"*="                    OPERATOR(ASSIGN, MULTIPLY);
+"/="                    OPERATOR(ASSIGN, DIVIDE);
+"%="                    OPERATOR(ASSIGN, REMAINDER);
+"**="                   OPERATOR(ASSIGN, POWER);
+"<<="                   OPERATOR(ASSIGN, SHIFT_LEFT);
+">>="                   OPERATOR(ASSIGN, SHIFT_RIGHT);
+"&="                    OPERATOR(ASSIGN, BIT_AND);
+"|="                    OPERATOR(ASSIGN, BIT_OR);
+"^="                    OPERATOR(ASSIGN, BIT_XOR);
+"++"                    OPERATOR(INCREMENT, ADD);
+"--"                    OPERATOR(INCREMENT, SUBTRACT);
+"**"                    return POWER;
+"<<"                    return SHIFT_LEFT;
+">>"                    return SHIFT_RIGHT;
+"<="                    return LESS_EQUAL;
+">="                    return GREATER_EQUAL;
+"=="                    return EQUAL;
+"!="                    return NOT_EQUAL;
+"&&"                    return AND;
+"||"                    return OR;
+[-+*/%&|^~!<>=?:;,.()\[\]}] return yytext[0];
+
+"{" {
+    if (!yyextra->skips_bodies || yyextra->last_kind != ')') return '{';
+    yyextra->open_braces = 1;
+    BEGIN(SKIPPING);
+}
+<SKIPPING>{
+    [^{}/]+|"/"|{COMMENT} {}
+    "{"                 yyextra->open_braces++;
+    "}"                 if (--yyextra->open_braces == 0) { BEGIN(INITIAL); return UNPARSED; }
+}
+
+.                       { report_stray_character(yyextra, yyextra->token); return KDSL_YYerror; }
+
+%%
+
+static size_t read_source(Reader *reader, char *buffer, size_t room) {
+    Span *unread = &reader->unread;
+    size_t count = unread->end - unread->start < room ? unread->end - unread->start : room;
+    memcpy(buffer, unread->source->text + unread->start, count);
+    unread->start += (uint32_t)count;
+    return count;
+}
+
+/* A skipped body is one token. */
+static void count_token(Reader *reader, int length) {
+    if (!reader->open_braces) reader->token.start = reader->token.end;
+    reader->token.end += (uint32_t)length;
+}
+
+int kdsl_yylex(YYSTYPE *value, YYLTYPE *location, Reader *reader) {
+    reader->before_token = reader->token;
+    int kind = reader->first_token ? reader->first_token : scan(value, location, reader->scanner);
+    reader->first_token = 0;
+    reader->last_kind = kind;
+    if (kind == KDSL_YYEOF) reader->token.start = reader->token.end = reader->before_token.end;
+    *location = reader->token;
+    return kind;
+}
+
+Node *parse(Context *context, Span span, ParseGoal goal) {
+    static const int first_tokens[] = {START_FILE, START_BLOCK, START_VALUE, START_INSTANCE};
+    Reader reader = {
+        .context = context,
+        .unread = span,
+        .token = {span.source, span.start, span.start},
+        .first_token = first_tokens[goal],
+        .skips_bodies = goal == PARSE_FILE && span.source->is_library,
+    };
+    kdsl_yylex_init_extra(&reader, &reader.scanner);
+    /* With room for the whole span, the buffer never has to grow. */
+    int size = (int)(span.end - span.start) + 2;
+    kdsl_yy_switch_to_buffer(kdsl_yy_create_buffer(NULL, size, reader.scanner), reader.scanner);
+    kdsl_yyparse(&reader);
+    return reader.result;
+}
+
+void *kdsl_yyalloc(yy_size_t size, yyscan_t scanner) {
+    return arena_allocate(kdsl_yyget_extra(scanner)->context->arena, 1, size);
+}
+
+void *kdsl_yyrealloc(void *memory, yy_size_t size, yyscan_t yyscanner) {
+    (void)memory, (void)size;
+    YY_FATAL_ERROR("the scanner's buffer had to grow; this is a bug in KDSL");
+}
+
+void kdsl_yyfree(void *memory, yyscan_t scanner) {
+    (void)memory, (void)scanner;
+}

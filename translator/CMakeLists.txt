@@ -1,0 +1,31 @@
+# The translator: KDSL source in, device source and descriptors out.
+
+find_package(BISON 3.6 REQUIRED)
+find_package(FLEX 2.6 REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+set(grammar ${PROJECT_SOURCE_DIR}/grammar)
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+bison_target(parser ${grammar}/parser.y ${generated}/parser.c
+             DEFINES_FILE ${generated}/parser.h COMPILE_FLAGS "-Wall -Werror")
+flex_target(lexer ${grammar}/lexer.l ${generated}/lexer.c COMPILE_FLAGS "-Cfe")
+add_flex_bison_dependency(lexer parser)
+
+file(GLOB library CONFIGURE_DEPENDS stdlib/*.kdsl)
+add_custom_command(
+  OUTPUT ${generated}/embedded.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${library}" -DOUTPUT=${generated}/embedded.c
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/stdlib/embed.cmake
+  DEPENDS ${library} stdlib/embed.cmake
+  COMMENT "Embedding the library"
+  VERBATIM)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c front/*.c ir/*.c passes/*.c emit/*.c)
+add_library(kdsl_translator OBJECT ${sources} ${grammar}/syntax_errors.c ${BISON_parser_OUTPUTS}
+                                   ${FLEX_lexer_OUTPUTS} ${generated}/embedded.c)
+target_include_directories(kdsl_translator
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
+  PRIVATE ${grammar} ${generated})
+# Constants must fold to what a device computes.
+target_compile_options(kdsl_translator PRIVATE -ffp-contract=off)
+target_link_libraries(kdsl_translator PUBLIC PkgConfig::utf8proc m ${CMAKE_DL_LIBS})

@@ -1,0 +1,76 @@
+/* A bump allocator over a chain of chunks. */
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_SIZE = 64 << 10, ALIGNMENT = 8 };
+
+struct ArenaChunk {
+    ArenaChunk *previous;
+    alignas(ALIGNMENT) char bytes[];
+};
+
+void arena_give_up(Arena *arena) {
+    arena->exhausted = true;
+    longjmp(*arena->escape, 1);
+}
+
+static char *add_chunk(Arena *arena, size_t size) {
+    ArenaChunk *chunk = calloc(1, sizeof *chunk + size);
+    if (!chunk) arena_give_up(arena);
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) arena_give_up(arena);
+    total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (total > CHUNK_SIZE / 4) return add_chunk(arena, total);
+    if (!arena->next || total > arena->room) {
+        arena->next = add_chunk(arena, CHUNK_SIZE);
+        arena->room = CHUNK_SIZE;
+    }
+    char *bytes = arena->next;
+    arena->next += total;
+    arena->room -= total;
+    return bytes;
+}
+
+void *arena_copy(Arena *arena, const void *bytes, size_t count, size_t size) {
+    void *copy = arena_allocate(arena, count, size);
+    return count ? memcpy(copy, bytes, count * size) : copy;
+}
+
+Cleanup *arena_cleanup(Arena *arena, void (*release)(void *resource)) {
+    Cleanup *cleanup = NEW(arena, Cleanup);
+    *cleanup = (Cleanup){arena->cleanups, release, NULL};
+    return arena->cleanups = cleanup;
+}
+
+void cleanup_now(Cleanup *cleanup) {
+    if (cleanup->resource) cleanup->release(cleanup->resource);
+    cleanup->resource = NULL;
+}
+
+void arena_free(Arena *arena) {
+    for (; arena->cleanups; arena->cleanups = arena->cleanups->previous)
+        cleanup_now(arena->cleanups);
+    while (arena->chunks) {
+        ArenaChunk *chunk = arena->chunks;
+        arena->chunks = chunk->previous;
+        free(chunk);
+    }
+}
+
+void *list_grown(Arena *arena, void *items, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity) return items;
+    size_t wanted = count ? 2 * count : 4;
+    void *grown = arena_allocate(arena, wanted, size);
+    *capacity = wanted;
+    return count ? memcpy(grown, items, count * size) : grown;
+}

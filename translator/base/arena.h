@@ -1,0 +1,55 @@
+/* The memory of one compilation, freed all at once, and growable lists inside it. */
+#ifndef KDSL_ARENA_H
+#define KDSL_ARENA_H
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct ArenaChunk ArenaChunk;
+
+/* Something outside the arena that must be released even if the work is abandoned. */
+typedef struct Cleanup {
+    struct Cleanup *previous;
+    void (*release)(void *resource);
+    void *resource; /* may be null */
+} Cleanup;
+
+typedef struct {
+    Cleanup *cleanups;
+    ArenaChunk *chunks;
+    char *next;
+    size_t room;
+    bool exhausted;
+    jmp_buf *escape; /* taken when memory runs out, so no caller tests for null */
+} Arena;
+
+/* Zeroed memory for `count` objects. */
+void *arena_allocate(Arena *arena, size_t count, size_t size);
+void *arena_copy(Arena *arena, const void *bytes, size_t count, size_t size);
+_Noreturn void arena_give_up(Arena *arena);
+void arena_free(Arena *arena);
+
+Cleanup *arena_cleanup(Arena *arena, void (*release)(void *resource));
+void cleanup_now(Cleanup *cleanup);
+
+#define NEW(arena, Type) ((Type *)arena_allocate(arena, 1, sizeof(Type)))
+#define NEW_ARRAY(arena, Type, count) ((Type *)arena_allocate(arena, count, sizeof(Type)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+#define LIST(Type) \
+    struct { \
+        Type *items; \
+        size_t count, capacity; \
+    }
+
+/* The items, moved if need be so that one more fits. */
+void *list_grown(Arena *arena, void *items, size_t count, size_t *capacity, size_t size);
+
+/* The value must not itself push to the list. */
+#define PUSH(arena, list, ...) \
+    ((list).items = list_grown(arena, (void *)(list).items, (list).count, &(list).capacity, \
+                               sizeof(list).items[0]), \
+     (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
+
+#endif

@@ -1,0 +1,125 @@
+/* CUDA C, for NVRTC and for nvcc with its default flags. */
+#include "emit/target.h"
+
+#define CALL(op, types, text) {op, types, 0, 0, POSTFIX, text, NULL}
+#define CAST(op, types, results, text) {op, types, results, 0, PREFIX, text, NULL}
+
+#define SEED(op, types, name, instruction, registers) \
+    {op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)", \
+     "$I$T kdsl_" name "_$N($T x) {\n    $T result;\n" \
+     "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers "\"(x));\n" \
+     "    return result;\n}\n"}
+
+/* The hardware saturates, but only from float to 32 bits does NaN give 0. */
+#define TRUNCATE(results, name) \
+    {OP_CONVERT, REALS, results, NO_WRAP, POSTFIX, "__$N2" name "_rz($0)", NULL}, \
+    {OP_CONVERT, REALS, results, 0, POSTFIX, "kdsl_$N_to_" name "($0)", \
+     "$I$T kdsl_$N_to_" name "($A x) {\n    return x == x ? __$N2" name "_rz(x) : 0;\n}\n"}
+
+#define AS_BITS "(unsigned long long *)"
+
+static const Spelling spellings[] = {
+    {OP_MULTIPLY, FLOATS, 0, UNFUSED, POSTFIX, "__fmul_rn($0, $1)", NULL},
+    {OP_MULTIPLY, DOUBLES, 0, UNFUSED, POSTFIX, "__dmul_rn($0, $1)", NULL},
+    CALL(OP_ABS, REALS, "fabs$F($0)"),
+    CALL(OP_MIN, REALS, "fmin$F($0, $1)"),
+    CALL(OP_MAX, REALS, "fmax$F($0, $1)"),
+    CALL(OP_FMA, REALS, "fma$F($0, $1, $2)"),
+    CALL(OP_SQRT, REALS, "sqrt$F($0)"),
+    CALL(OP_RSQRT, REALS, "rsqrt$F($0)"),
+    CALL(OP_COPYSIGN, REALS, "copysign$F($0, $1)"),
+    CALL(OP_FLOOR, REALS, "floor$F($0)"),
+    CALL(OP_CEIL, REALS, "ceil$F($0)"),
+    CALL(OP_TRUNC, REALS, "trunc$F($0)"),
+    CALL(OP_RINT, REALS, "rint$F($0)"),
+    CALL(OP_HIGH, DOUBLES, "__double2hiint($0)"),
+    CALL(OP_LOW, DOUBLES, "__double2loint($0)"),
+    CALL(OP_JOIN, INTS, "__hiloint2double($0, $1)"),
+    CALL(OP_RARE, BOOLS, "__builtin_expect($0, 0)"),
+
+    SEED(OP_RCP_SEED, FLOATS, "rcp_seed", "rcp.approx.ftz.f32", "f"),
+    SEED(OP_RCP_SEED, DOUBLES, "rcp_seed", "rcp.approx.ftz.f64", "d"),
+    SEED(OP_RSQRT_SEED, FLOATS, "rsqrt_seed", "rsqrt.approx.ftz.f32", "f"),
+    SEED(OP_RSQRT_SEED, DOUBLES, "rsqrt_seed", "rsqrt.approx.ftz.f64", "d"),
+    SEED(OP_SQRT_SEED, FLOATS, "sqrt_seed", "sqrt.approx.ftz.f32", "f"),
+    SEED(OP_EXP2_SEED, FLOATS, "exp2_seed", "ex2.approx.ftz.f32", "f"),
+    SEED(OP_LOG2_SEED, FLOATS, "log2_seed", "lg2.approx.ftz.f32", "f"),
+    SEED(OP_SIN_SEED, FLOATS, "sin_seed", "sin.approx.ftz.f32", "f"),
+    SEED(OP_COS_SEED, FLOATS, "cos_seed", "cos.approx.ftz.f32", "f"),
+
+    CALL(OP_POPCOUNT, INTS | UINTS, "__popc($0)"),
+    CALL(OP_POPCOUNT, LONGS | ULONGS, "__popcll($0)"),
+    CALL(OP_CLZ, INTS | UINTS, "__clz($0)"),
+    CALL(OP_CLZ, LONGS | ULONGS, "__clzll($0)"),
+    CALL(OP_MUL_HI, INTS, "__mulhi($0, $1)"),
+    CALL(OP_MUL_HI, UINTS, "__umulhi($0, $1)"),
+    CALL(OP_MUL_HI, LONGS, "__mul64hi($0, $1)"),
+    CALL(OP_MUL_HI, ULONGS, "__umul64hi($0, $1)"),
+
+    TRUNCATE(INTS, "int"),
+    TRUNCATE(UINTS, "uint"),
+    TRUNCATE(LONGS, "ll"),
+    TRUNCATE(ULONGS, "ull"),
+    {OP_BITCAST, FLOATS, INTS, 0, POSTFIX, "__float_as_int($0)", NULL},
+    CALL(OP_BITCAST, FLOATS, "__float_as_uint($0)"),
+    CALL(OP_BITCAST, INTS | UINTS, "__$N_as_float($0)"),
+    CAST(OP_BITCAST, DOUBLES, 0, "($T)__double_as_longlong($0)"),
+    CALL(OP_BITCAST, LONGS | ULONGS, "__longlong_as_double($0)"),
+
+    {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
+     "$I$T kdsl_load_$N(const $T *from) {\n    const $V v = *(const $V *)from;\n    return {$C};\n}\n"},
+    {OP_STORE, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_store_$N($0, $1)",
+     "$Ivoid kdsl_store_$N($A *to, $A v) {\n    *($V *)to = $V{$P};\n}\n"},
+
+    CAST(OP_ATOMIC_ADD, LONGS, 0, "($T)atomicAdd(" AS_BITS "$0, $1)"),
+    CAST(OP_ATOMIC_EXCHANGE, LONGS, 0, "($T)atomicExch(" AS_BITS "$0, $1)"),
+    CAST(OP_ATOMIC_CAS, LONGS, 0, "($T)atomicCAS(" AS_BITS "$0, $1, $2)"),
+    CALL(OP_ATOMIC_EXCHANGE, DOUBLES, "__longlong_as_double(atomicExch(" AS_BITS "$0, __double_as_longlong($1)))"),
+    CALL(OP_ATOMIC_CAS, FLOATS, "__int_as_float(atomicCAS((int *)$0, __float_as_int($1), __float_as_int($2)))"),
+    CALL(OP_ATOMIC_CAS, DOUBLES,
+         "__longlong_as_double(atomicCAS(" AS_BITS "$0, __double_as_longlong($1), __double_as_longlong($2)))"),
+    CALL(OP_ATOMIC_ADD, ALL_TYPES, "atomicAdd($0, $1)"),
+    CALL(OP_ATOMIC_MIN, ALL_TYPES, "atomicMin($0, $1)"),
+    CALL(OP_ATOMIC_MAX, ALL_TYPES, "atomicMax($0, $1)"),
+    CALL(OP_ATOMIC_EXCHANGE, ALL_TYPES, "atomicExch($0, $1)"),
+    CALL(OP_ATOMIC_CAS, ALL_TYPES, "atomicCAS($0, $1, $2)"),
+
+    CAST(OP_THREAD, ALL_TYPES, 0, "(int)threadIdx.x"),
+    CAST(OP_BLOCK, ALL_TYPES, 0, "(int)blockIdx.x"),
+    CAST(OP_BLOCK_COUNT, ALL_TYPES, 0, "(int)gridDim.x"),
+    CALL(OP_BARRIER, ALL_TYPES, "__syncthreads()"),
+    CALL(OP_LANE_READ, ALL_TYPES, "__shfl_sync(0xffffffffu, $0, $1)"),
+    {OP_FAULT, ALL_TYPES, 0, 0, POSTFIX, "kdsl_record_fault($0, $1, $2, $3)",
+     "$Ivoid kdsl_record_fault($A *fault, unsigned site, long long value,\n"
+     "                                                         long long bound) {\n"
+     "    if (!fault || atomicCAS(&fault->site, 0u, site) != 0u) return;\n"
+     "    fault->value = value;\n    fault->bound = bound;\n}\n"},
+    {0},
+};
+
+const Target cuda_target = {
+    .name = "CUDA C",
+    .lanes = 32,
+    .scalars = {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned",
+                "long long", "unsigned long long", "float", "double"},
+    .long_suffix = "LL",
+    .long_modifier = "ll",
+    .spaces = {"", "", "", "", ""},
+    .shared_variable = "__shared__ __align__(16) ",
+    .restrict_word = "__restrict__ ",
+    /* The constant cache serves one address at a time, so other tables go through L1. */
+    .table = "static __device__ const ",
+    .direct_table = "static __constant__ ",
+    .pooled_constant = "static __constant__ ",
+    .inline_function = "static __device__ __forceinline__ ",
+    .plain_function = "static __device__ ",
+    .outlined_function = "static __device__ __noinline__ ",
+    .entry = "extern \"C\" __global__ void __launch_bounds__(%u) ",
+    /* With a second bound, ptxas keeps a loop's constants in registers. */
+    .looping_entry = "extern \"C\" __global__ void __launch_bounds__(%u, 1) ",
+    .aggregate = "%s",
+    .zero = "{}",
+    .preamble = "",
+    .doubles_preamble = "",
+    .spellings = spellings,
+};

@@ -1,0 +1,97 @@
+/* The emitter's own parts. It never asks which target it is printing for. */
+#ifndef KDSL_EMITTER_H
+#define KDSL_EMITTER_H
+
+#include "emit/emit.h"
+
+typedef struct {
+    const char *text;
+    Precedence precedence;
+} Code;
+
+/* How one instruction is printed. Its `id` is its place in the function, and finds this. */
+typedef struct {
+    unsigned end; /* just after the last instruction inside it */
+    unsigned uses, latest_use;
+    const Instr *user; /* the statement that its only use is printed in */
+    bool is_inline;    /* inside its users, and not as a statement */
+    bool is_cheap;     /* so that it can be printed more than once */
+    Code code;
+    const char *exit_label, *next_label;
+    bool has_plain_continue;
+} Plan;
+
+typedef struct {
+    const char *text;
+    unsigned depth;
+    Span span;
+    size_t length;         /* of the `if` that starts here, in lines */
+    const Instr *declares; /* a variable, with a value if `value` has text */
+    const Instr *assigns;  /* a whole variable */
+    Code value;
+    bool is_expression; /* so that it could be the step of a `for` */
+} Line;
+
+typedef LIST(Line) Lines;
+
+typedef struct {
+    Instr *table;
+    bool is_indexed; /* at run time */
+} TableUse;
+
+typedef struct {
+    Context *context;
+    Arena *arena;
+    const Target *target;
+    Text types, constants, helpers, functions;
+    LIST(TableUse *) tables;
+    Map symbols; /* names at file scope, by what they name */
+    Map taken;   /* every name that is in scope */
+    Map defined_helpers, table_uses, heat;
+    bool uses_doubles;
+
+    /* The function being printed. */
+    Plan *plans;
+    LIST(const char *) local_names;
+    const Instr *loop;
+    unsigned label_count;
+} Emitter;
+
+static inline Plan *plan_of(const Emitter *emitter, const Instr *instr) {
+    return &emitter->plans[instr->id];
+}
+
+/* plan.c */
+void plan_function(Emitter *emitter, Function *function);
+
+/* names.c. Each is safe in every target, and unlike any other in scope. */
+const char *ascii_name(Emitter *emitter, const char *name);
+const char *field_name(Emitter *emitter, const Type *type, unsigned index);
+const char *unique_name(Emitter *emitter, const char *wanted);
+const char *local_name(Emitter *emitter, const Instr *value);
+void release_name(Emitter *emitter, const char *name);
+const char **symbol_slot(Emitter *emitter, const void *thing);
+
+/* data.c. Using a type or a table defines it. */
+const char *value_type(Emitter *emitter, const Type *type);
+const char *stored_type(Emitter *emitter, const Type *type); /* a bool is a byte */
+const char *declarator(Emitter *emitter, const Type *type, const char *name);
+const char *braces(Emitter *emitter, const Instr *aggregate);
+Code constant_code(Emitter *emitter, const Instr *constant);
+Code pooled_code(Emitter *emitter, const Instr *constant);
+const char *use_table(Emitter *emitter, Instr *table, bool is_indexed);
+void define_tables(Emitter *emitter);
+
+/* expression.c */
+Code code_of(Emitter *emitter, const Instr *value); /* for a reference, the place */
+Code spell(Emitter *emitter, const Instr *instr);
+const char *grouped(Emitter *emitter, Code code, Precedence needed);
+
+/* source.c */
+void add_wrapped(Text *text, const char *line, unsigned depth);
+
+/* statement.c */
+void release_names(Emitter *emitter, size_t kept);
+void emit_block(Emitter *emitter, const Block *block, Lines *lines);
+
+#endif

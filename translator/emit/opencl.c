@@ -1,0 +1,112 @@
+/* OpenCL C 1.2. With KDSL_NVIDIA defined, the seeds are NVIDIA's instructions. */
+#include "emit/target.h"
+
+#define CALL(op, types, text) {op, types, 0, 0, POSTFIX, text, NULL}
+#define CAST(op, types, text) {op, types, 0, 0, PREFIX, text, NULL}
+
+#define SEED(op, types, name, instruction, registers, portable) \
+    {op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)", \
+     "$I$T kdsl_" name "_$N($T x) {\n#ifdef KDSL_NVIDIA\n    $T result;\n" \
+     "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers "\"(x));\n" \
+     "    return result;\n#else\n    return " portable ";\n#endif\n}\n"}
+
+#define WIDE_ATOMICS "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+#define WIDE_EXTREMES "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n"
+
+#define ATOMIC(op, name, operands, extension) \
+    CALL(op, INTS | UINTS, "atomic_" name operands), \
+    {op, LONGS | ULONGS, 0, 0, POSTFIX, "atom_" name operands, extension}
+
+/* Reals go through the integer atomics. The first swap changes nothing, and reads without a race. */
+#define REAL_ATOMICS(types, prefix, extension) \
+    {OP_ATOMIC_EXCHANGE, types, 0, 0, POSTFIX, "as_$N(" prefix "xchg(($S$U *)$0, as_$U($1)))", extension}, \
+    {OP_ATOMIC_CAS, types, 0, 0, POSTFIX, "as_$N(" prefix "cmpxchg(($S$U *)$0, as_$U($1), as_$U($2)))", extension}, \
+    {OP_ATOMIC_ADD, types, 0, 0, POSTFIX, "kdsl_atomic_add_$W_$N($0, $1)", \
+     extension "$I$T kdsl_atomic_add_$W_$N($S$T *place, $T value) {\n" \
+     "    $S$U *bits = ($S$U *)place;\n" \
+     "    $U seen, found = " prefix "cmpxchg(bits, ($U)0, ($U)0);\n" \
+     "    do {\n        seen = found;\n" \
+     "        found = " prefix "cmpxchg(bits, seen, as_$U(as_$N(seen) + value));\n" \
+     "    } while (found != seen);\n    return as_$N(seen);\n}\n"}
+
+static const Spelling spellings[] = {
+    CALL(OP_ABS, REALS, "fabs($0)"),
+    CALL(OP_MIN, REALS, "fmin($0, $1)"),
+    CALL(OP_MAX, REALS, "fmax($0, $1)"),
+    CALL(OP_FMA, REALS, "fma($0, $1, $2)"),
+    CALL(OP_SQRT, REALS, "sqrt($0)"),
+    CALL(OP_RSQRT, REALS, "rsqrt($0)"),
+    CALL(OP_COPYSIGN, REALS, "copysign($0, $1)"),
+    CALL(OP_FLOOR, REALS, "floor($0)"),
+    CALL(OP_CEIL, REALS, "ceil($0)"),
+    CALL(OP_TRUNC, REALS, "trunc($0)"),
+    CALL(OP_RINT, REALS, "rint($0)"),
+    CAST(OP_HIGH, DOUBLES, "(int)(as_ulong($0) >> 32)"),
+    CAST(OP_LOW, DOUBLES, "(int)as_ulong($0)"),
+    CALL(OP_JOIN, INTS, "as_double(upsample($0, (uint)$1))"),
+    {OP_RARE, BOOLS, 0, 0, POSTFIX, "kdsl_rare($0)",
+     "#ifdef KDSL_NVIDIA\n#define kdsl_rare(condition) __builtin_expect(condition, 0)\n"
+     "#else\n#define kdsl_rare(condition) ((bool)(condition))\n#endif\n"},
+
+    SEED(OP_RCP_SEED, FLOATS, "rcp_seed", "rcp.approx.ftz.f32", "f", "1.0f / x"),
+    SEED(OP_RCP_SEED, DOUBLES, "rcp_seed", "rcp.approx.ftz.f64", "d", "1.0 / x"),
+    SEED(OP_RSQRT_SEED, FLOATS, "rsqrt_seed", "rsqrt.approx.ftz.f32", "f", "1.0f / sqrt(x)"),
+    SEED(OP_RSQRT_SEED, DOUBLES, "rsqrt_seed", "rsqrt.approx.ftz.f64", "d", "1.0 / sqrt(x)"),
+    SEED(OP_SQRT_SEED, FLOATS, "sqrt_seed", "sqrt.approx.ftz.f32", "f", "sqrt(x)"),
+    SEED(OP_EXP2_SEED, FLOATS, "exp2_seed", "ex2.approx.ftz.f32", "f", "exp2(x)"),
+    SEED(OP_LOG2_SEED, FLOATS, "log2_seed", "lg2.approx.ftz.f32", "f", "log2(x)"),
+    SEED(OP_SIN_SEED, FLOATS, "sin_seed", "sin.approx.ftz.f32", "f", "sin(x)"),
+    SEED(OP_COS_SEED, FLOATS, "cos_seed", "cos.approx.ftz.f32", "f", "cos(x)"),
+
+    CAST(OP_POPCOUNT, WORDS, "(int)popcount($0)"),
+    CAST(OP_CLZ, WORDS, "(int)clz($0)"),
+    CALL(OP_MUL_HI, WORDS, "mul_hi($0, $1)"),
+    {OP_CONVERT, REALS, WORDS, 0, POSTFIX, "convert_$T_sat($0)", NULL},
+    CALL(OP_BITCAST, ALL_TYPES, "as_$T($0)"),
+
+    {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
+     "$I$T kdsl_load_$N($Sconst $T *from) {\n    const $V v = *($Sconst $V *)from;\n    return ($T){$C};\n}\n"},
+    {OP_STORE, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_store_$N($0, $1)",
+     "$Ivoid kdsl_store_$N($S$A *to, $A v) {\n    *($S$V *)to = ($V)($P);\n}\n"},
+
+    ATOMIC(OP_ATOMIC_ADD, "add", "($0, $1)", WIDE_ATOMICS),
+    ATOMIC(OP_ATOMIC_MIN, "min", "($0, $1)", WIDE_EXTREMES),
+    ATOMIC(OP_ATOMIC_MAX, "max", "($0, $1)", WIDE_EXTREMES),
+    ATOMIC(OP_ATOMIC_EXCHANGE, "xchg", "($0, $1)", WIDE_ATOMICS),
+    ATOMIC(OP_ATOMIC_CAS, "cmpxchg", "($0, $1, $2)", WIDE_ATOMICS),
+    REAL_ATOMICS(FLOATS, "atomic_", ""),
+    REAL_ATOMICS(DOUBLES, "atom_", WIDE_ATOMICS),
+
+    CAST(OP_THREAD, ALL_TYPES, "(int)get_local_id(0)"),
+    CAST(OP_BLOCK, ALL_TYPES, "(int)get_group_id(0)"),
+    CAST(OP_BLOCK_COUNT, ALL_TYPES, "(int)get_num_groups(0)"),
+    CALL(OP_BARRIER, ALL_TYPES, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"),
+    {OP_FAULT, ALL_TYPES, 0, 0, POSTFIX, "kdsl_record_fault($0, $1, $2, $3)",
+     "$Ivoid kdsl_record_fault($S$A *fault, uint site, long value, long bound) {\n"
+     "    if (!fault || atomic_cmpxchg(&fault->site, 0u, site) != 0u) return;\n"
+     "    fault->value = value;\n    fault->bound = bound;\n}\n"},
+    {0},
+};
+
+const Target opencl_target = {
+    .name = "OpenCL C 1.2",
+    .lanes = 1,
+    .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
+    .long_suffix = "L",
+    .long_modifier = "l",
+    .spaces = {"", "", "__local ", "__global ", "__constant "},
+    .shared_variable = "__local __attribute__((aligned(16))) ",
+    .restrict_word = "restrict ",
+    .table = "__constant ",
+    .direct_table = "__constant ",
+    .inline_function = "static inline __attribute__((always_inline)) ",
+    .plain_function = "static ",
+    .outlined_function = "static __attribute__((noinline)) ",
+    .entry = "__kernel __attribute__((reqd_work_group_size(%u, 1, 1)))\nvoid ",
+    .looping_entry = "__kernel __attribute__((reqd_work_group_size(%u, 1, 1)))\nvoid ",
+    .aggregate = "(%s)",
+    .zero = "{0}",
+    .preamble = "#pragma OPENCL FP_CONTRACT OFF\n",
+    .doubles_preamble = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .spellings = spellings,
+};

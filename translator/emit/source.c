@@ -1,0 +1,242 @@
+/* Assembles a source: what the entry points need, then each with its launch rule. */
+#include "emit/emitter.h"
+#include "front/ast.h"
+
+enum { LINE_WIDTH = 100, INDENT = 4 };
+
+/* ---- Lines ---- */
+
+/* The best space to break at within `room`: the last of those inside the fewest brackets. */
+static const char *break_point(const char *line, size_t room) {
+    const char *best = NULL;
+    int depth = 0, best_depth = 0;
+    bool in_string = false;
+    for (const char *at = line; *at && (!best || (size_t)(at - line) <= room); at++) {
+        if (in_string && *at == '\\') at++;
+        else if (*at == '"') in_string = !in_string;
+        if (in_string) continue;
+        depth += (*at == '(' || *at == '{' || *at == '[') - (*at == ')' || *at == '}' || *at == ']');
+        bool is_gap = *at == ' ' && (size_t)(at - line) > room / 3 && (strchr(",+-*/&|?:;", at[-1]) || (at[-1] == '=' && at[-2] == ' '));
+        if (is_gap && (!best || depth <= best_depth)) best = at, best_depth = depth;
+    }
+    return best;
+}
+
+void add_wrapped(Text *text, const char *line, unsigned depth) {
+    for (unsigned indent = depth * INDENT;; indent = (depth + 1) * INDENT) {
+        size_t room = indent < LINE_WIDTH / 2 ? LINE_WIDTH - indent : LINE_WIDTH / 2;
+        const char *end = strnlen(line, room + 1) > room ? break_point(line, room) : NULL;
+        for (unsigned k = 0; k < indent; k += INDENT) text_add(text, "    ");
+        text_add_bytes(text, line, end ? (size_t)(end - line) : strlen(line));
+        text_add(text, "\n");
+        if (!end) return;
+        line = end + 1;
+    }
+}
+
+static void add_position(Emitter *emitter, Span span) {
+    if (!emitter->context->options.line_directives || !span.source) return;
+    text_printf(&emitter->functions, "#line %u \"%s\"\n", span_position(emitter->arena, span).line,
+                string_escaped(emitter->arena, span.source->path));
+}
+
+/* ---- Functions ---- */
+
+static const char *parameter_text(Emitter *emitter, const Instr *parameter, bool is_entry, bool is_disjoint) {
+    const Target *target = emitter->target;
+    const char *name = local_name(emitter, parameter);
+    Code *code = &plan_of(emitter, parameter)->code;
+    *code = (Code){name, POSTFIX};
+    if (!parameter->space) {
+        if (is_entry && parameter->type == TYPE(BOOL)) *code = (Code){string_printf(emitter->arena, "%s != 0", name), RELATION};
+        return string_printf(emitter->arena, "%s %s", (is_entry ? stored_type : value_type)(emitter, parameter->type), name);
+    }
+    if (!(parameter->flags & IS_ARRAY)) *code = (Code){string_printf(emitter->arena, "*%s", name), PREFIX};
+    return string_printf(emitter->arena, "%s%s%s *%s%s", target->spaces[parameter->space], parameter->flags & READ_ONLY ? "const " : "",
+                         stored_type(emitter, parameter->type), is_disjoint && (parameter->flags & IS_ARRAY) ? target->restrict_word : "", name);
+}
+
+static void add_opening(Emitter *emitter, Function *function, Lines *lines) {
+    Text unused = {.arena = emitter->arena};
+    for (size_t k = 0; k < function->parameters.count; k++)
+        if (!plan_of(emitter, function->parameters.items[k])->uses)
+            text_printf(&unused, "%s(void)%s", unused.length ? ", " : "", emitter->local_names.items[k]);
+    if (unused.length) PUSH(emitter->arena, *lines, (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
+    FOR_EACH (instr, &function->body) {
+        if (instr->op != OP_VARIABLE || instr->space != SPACE_SHARED) continue;
+        const char *name = local_name(emitter, instr);
+        plan_of(emitter, instr)->code = (Code){name, POSTFIX};
+        const char *text = string_printf(emitter->arena, "%s%s;", emitter->target->shared_variable, declarator(emitter, instr->type, name));
+        PUSH(emitter->arena, *lines, (Line){.text = text, .span = instr->span});
+    }
+}
+
+/* `variant` is null unless this is an entry point. */
+static void define_function(Emitter *emitter, Function *function, const char *head, const kdsl_variant *variant) {
+    plan_function(emitter, function);
+    emitter->label_count = 0;
+    Text signature = {.arena = emitter->arena};
+    text_printf(&signature, "%s(", head);
+    /* A barrier publishes what other items wrote, which `restrict` would let a compiler ignore. */
+    bool is_disjoint = variant && (variant->needs & KDSL_NEEDS_DISJOINT);
+    for (size_t k = 0; k < function->parameters.count; k++) {
+        const Instr *parameter = function->parameters.items[k];
+        bool is_restricted = is_disjoint && ((parameter->flags & READ_ONLY) || !(function->effects & COLLECTIVE));
+        text_printf(&signature, "%s%s", k ? ", " : "", parameter_text(emitter, parameter, variant, is_restricted));
+    }
+    text_add(&signature, function->parameters.count ? ") {" : "void) {");
+
+    Lines lines = {0};
+    add_opening(emitter, function, &lines);
+    emit_block(emitter, &function->body, &lines);
+    add_position(emitter, function->span);
+    const char *last_line = strrchr(signature.bytes, '\n') ? strrchr(signature.bytes, '\n') + 1 : signature.bytes;
+    text_add_bytes(&emitter->functions, signature.bytes, (size_t)(last_line - signature.bytes));
+    add_wrapped(&emitter->functions, last_line, 0);
+    for (size_t k = 0; k < lines.count; k++) {
+        add_position(emitter, lines.items[k].span);
+        add_wrapped(&emitter->functions, lines.items[k].text, lines.items[k].depth + 1);
+    }
+    text_add(&emitter->functions, "}\n");
+    release_names(emitter, 0);
+}
+
+/* How a function is reached: on a common path, from one under a guard, or only further on. */
+typedef enum { UNREACHED, COLD, GUARDED, HOT } Heat;
+
+static bool is_guard(const Instr *condition, bool truth) {
+    if (condition->op == OP_NOT) return is_guard(condition->operands[0], !truth);
+    if (condition->op == OP_AND || condition->op == OP_OR)
+        return condition->operands[1]->op == OP_RARE && truth;
+    return condition->op == OP_RARE && truth;
+}
+
+static bool is_guarded(const Instr *instr) {
+    for (const Block *block = instr->parent; block->owner; block = block->owner->parent)
+        if (block->owner->op == OP_IF && is_guard(block->owner->operands[0], block == block->owner->blocks)) return true;
+    return false;
+}
+
+static Heat *heat_of(Emitter *emitter, const Function *function) {
+    return (Heat *)map_slot(emitter->arena, &emitter->heat, (const void *)&function, sizeof(Function *));
+}
+
+static void spread_heat(Emitter *emitter, Function *function, Heat heat) {
+    if (*heat_of(emitter, function) >= heat) return;
+    *heat_of(emitter, function) = heat;
+    FOR_EACH (instr, &function->body)
+        if (instr->op == OP_CALL) spread_heat(emitter, instr->callee, heat != HOT ? COLD : is_guarded(instr) ? GUARDED : HOT);
+}
+
+static const char *function_name(Emitter *emitter, const Function *function) {
+    const char *name = function->name;
+    for (Operator op = OPERATOR_ADD; op <= OPERATOR_COMPLEMENT; op++)
+        if (starts_with(function->name, "operator") && same_string(function->name + strlen("operator"), operator_spelling(op)))
+            name = operator_word(op);
+    const char *wanted = string_printf(emitter->arena, "%s%s%s%s", function->is_library && *function->instance ? "" : "fn_", name,
+                                       *function->instance ? "_" : "", function->instance);
+    return unique_name(emitter, ascii_name(emitter, wanted));
+}
+
+static void define_callees(Emitter *emitter, Function *caller) {
+    const Target *target = emitter->target;
+    FOR_EACH (instr, &caller->body) {
+        if (instr->op != OP_CALL || *symbol_slot(emitter, instr->callee)) continue;
+        Function *callee = instr->callee;
+        define_callees(emitter, callee);
+        const char *name = *symbol_slot(emitter, callee) = function_name(emitter, callee);
+        Heat heat = *heat_of(emitter, callee);
+        const char *kind = heat == GUARDED ? target->outlined_function
+                           : heat == HOT && callee->is_library ? target->inline_function : target->plain_function;
+        text_add(&emitter->functions, "\n");
+        define_function(emitter, callee, string_printf(emitter->arena, "%s%s %s", kind, value_type(emitter, callee->result), name), NULL);
+    }
+}
+
+/* ---- Entry points ---- */
+
+static void add_comment(Emitter *emitter, const char *sentences) {
+    const char *text = string_escaped(emitter->arena, sentences);
+    for (size_t room = LINE_WIDTH - 3; *text;) {
+        size_t length = strnlen(text, room + 1);
+        if (length > room) {
+            while (length > 0 && text[--length] != ' ') continue;
+            if (!length) length = strcspn(text, " ");
+        }
+        /* A backslash at the end would carry the comment on to the next line. */
+        text_printf(&emitter->functions, "// %.*s%s\n", (int)length, text, text[length - 1] == '\\' ? "." : "");
+        text += length + strspn(text + length, " ");
+    }
+}
+
+static void describe_launch(Emitter *emitter, const Lowering *lowering) {
+    const kdsl_kernel_descriptor *kernel = &lowering->kernel->signature;
+    const kdsl_variant *variant = &lowering->variant;
+    Text items = {.arena = emitter->arena}, text = {.arena = emitter->arena};
+    for (uint32_t k = 0; k < kernel->range_count; k++)
+        text_printf(&items, strchr(kernel->ranges[k].text, ' ') ? "%s(%s)" : "%s%s", k ? " * " : "", kernel->ranges[k].text);
+    const char *blocks = items.length ? items.bytes : "1";
+    if (variant->items_per_block > 1) blocks = string_printf(emitter->arena, "ceil_div(%s, %u)", blocks, variant->items_per_block);
+    if (variant->max_blocks) blocks = string_printf(emitter->arena, "min(%s, %u)", blocks, variant->max_blocks);
+
+    text_printf(&text, "%s, from %s:%u. Launch %s blocks of %u threads, unless that is none.", kernel->name, kernel->file,
+                kernel->line, blocks, variant->block_size);
+    if (variant->finish_entry)
+        text_printf(&text, " Then launch %s on one block of %u, with the same arguments; partials is %u bytes of scratch for each block.",
+                    variant->finish_entry, variant->finish_block_size, variant->scratch_per_block);
+    if (variant->needs & KDSL_NEEDS_DISJOINT)
+        text_add(&text, " This fast variant needs every array aligned to 16 bytes, and no output to overlap another array");
+    for (uint32_t k = 0; k < variant->condition_count; k++) text_printf(&text, "; %s", variant->conditions[k].text);
+    text_printf(&text, "%s fault may be null.", variant->needs & KDSL_NEEDS_DISJOINT ? "." : "");
+    add_comment(emitter, text.bytes);
+    for (uint32_t k = 0; k < variant->fault_site_count; k++) {
+        const kdsl_fault_site *site = &variant->fault_sites[k];
+        add_comment(emitter, string_printf(emitter->arena, "Fault site %u, line %u: %s", k + 1, site->line, site->message));
+    }
+}
+
+static const char *entry_name(Emitter *emitter, const Lowering *lowering, const char *suffix) {
+    Text text = {.arena = emitter->arena};
+    text_add(&text, "kdsl_kernel_");
+    for (const char *at = lowering->kernel->signature.name; *at; at++)
+        if (*at != ' ' && *at != '>') text_add_bytes(&text, at, 1);
+    text_printf(&text, "%s%s", lowering->is_fast ? "_fast" : "", suffix);
+    return unique_name(emitter, ascii_name(emitter, text.bytes));
+}
+
+static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size, const Lowering *lowering) {
+    const Target *target = emitter->target;
+    const char *head = string_printf(emitter->arena, lowering->has_own_loops ? target->looping_entry : target->entry, block_size);
+    define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name), &lowering->variant);
+}
+
+static void define_variant(Emitter *emitter, Lowering *lowering) {
+    kdsl_variant *variant = &lowering->variant;
+    variant->entry = entry_name(emitter, lowering, "");
+    if (lowering->finish) variant->finish_entry = entry_name(emitter, lowering, "_finish");
+    define_callees(emitter, lowering->entry);
+    text_add(&emitter->functions, "\n");
+    describe_launch(emitter, lowering);
+    define_entry(emitter, lowering->entry, variant->entry, variant->block_size, lowering);
+    if (!lowering->finish) return;
+    text_add(&emitter->functions, "\n");
+    define_entry(emitter, lowering->finish, variant->finish_entry, variant->finish_block_size, lowering);
+}
+
+const char *emit_source(Context *context, const Target *target, Lowering *const *variants, size_t count) {
+    Arena *arena = context->arena;
+    Text empty = {.arena = arena}, source = empty;
+    Emitter emitter = {context, arena, target, empty, empty, empty, empty, .uses_doubles = false};
+    for (size_t k = 0; k < count; k++) spread_heat(&emitter, variants[k]->entry, HOT);
+    for (size_t k = 0; k < count; k++) define_variant(&emitter, variants[k]);
+    define_tables(&emitter);
+
+    text_printf(&source, "// %s, generated by KDSL.\n%s%s", target->name, target->preamble,
+                emitter.uses_doubles ? target->doubles_preamble : "");
+    text_add(&source, text_string(&emitter.types));
+    if (emitter.constants.length) text_add(&source, "\n");
+    text_add(&source, text_string(&emitter.constants));
+    text_add(&source, text_string(&emitter.helpers));
+    text_add(&source, text_string(&emitter.functions));
+    return text_string(&source);
+}

@@ -1,0 +1,65 @@
+/* A target is data: how it spells types, qualifiers and each operation of the IR. */
+#ifndef KDSL_TARGET_H
+#define KDSL_TARGET_H
+
+#include "ir/ir.h"
+
+/* C's, loosest first. */
+typedef enum {
+    CHOICE,
+    LOGICAL_OR,
+    LOGICAL_AND,
+    BITWISE,
+    RELATION,
+    SHIFT,
+    SUM,
+    PRODUCT,
+    PREFIX,
+    POSTFIX
+} Precedence;
+
+/* The first row that matches an instruction spells it. In its text and its helper:
+ *
+ *   $0 .. $3  the operands; a reference is a pointer
+ *   $T        the type of the result
+ *   $A $U $N  the first operand's type, the unsigned type of that size, and its name in KDSL
+ *   $F        "f" if that type is float
+ *   $V        the target's own vector with that type's layout
+ *   $P $C     the parts of a `v` of that type, and the components of a `v` that is such a vector
+ *   $I        what starts an inline function
+ *   $S $W     the qualifier and the word for the memory that the first operand points into */
+typedef struct {
+    Op op;
+    unsigned types;   /* of the first operand */
+    unsigned results; /* 0: any */
+    unsigned flags;   /* that the instruction must have */
+    Precedence precedence;
+    const char *text;
+    const char *helper; /* a definition that the text needs */
+} Spelling;
+
+typedef struct {
+    const char *name;
+    uint32_t lanes; /* threads that can read each other's registers; 1 if that is not known */
+    const char *scalars[TYPE_DOUBLE + 1];
+    const char *long_suffix, *long_modifier;
+    const char *spaces[SPACE_CONSTANT + 1]; /* in a pointer's type */
+    const char *shared_variable, *restrict_word;
+    const char *table, *direct_table; /* the second if no index is computed at run time */
+    const char *pooled_constant;      /* if a literal costs more than reading one of these */
+    const char *inline_function, *plain_function, *outlined_function;
+    const char *entry, *looping_entry; /* formats of the block size */
+    const char *aggregate;             /* the format of a type before its braces */
+    const char *zero;                  /* the initialiser of anything */
+    const char *preamble, *doubles_preamble;
+    const Spelling *spellings; /* these go before the common ones; the last has no text */
+} Target;
+
+extern const Target cuda_target, opencl_target;
+extern const Spelling common_spellings[];
+
+static inline const Target *target_table(kdsl_target target) {
+    return target == KDSL_TARGET_CUDA ? &cuda_target : &opencl_target;
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* The front end, as the rest of the translator sees it: source in, checked kernels out. */
+#ifndef KDSL_FRONT_H
+#define KDSL_FRONT_H
+
+#include "front/ast.h"
+#include "ir/kernel.h"
+
+/* With the library loaded. */
+Checker *checker_new(Context *context);
+
+/* Loads a program and what it imports, and checks all of it that is not a template. */
+void load_file(Checker *checker, const char *path);
+void load_text(Checker *checker, const char *name, const char *text, size_t length);
+void load_expression(Checker *checker, const char *expression, const ExpressionOperand *operands,
+                     size_t count, uint32_t rank);
+
+const ProgramFile *loaded_files(const Checker *checker, size_t *count);
+const KernelOutline *kernel_outlines(const Checker *checker, size_t *count);
+const char *const *library_names(Checker *checker, size_t *count);
+
+typedef LIST(const char *) Names;
+
+/* Instances are named "norm2" or "solve<float>". These give null after an error. */
+Kernel *check_instance(Checker *checker, const char *instance);
+const char *deduce_instance(Checker *checker, const char *kernel, const ArgumentHint *hints,
+                            size_t count);
+Names default_instances(Checker *checker, bool skips_constants); /* templates with one */
+
+/* Checks every template for every type of its classes, and gives each kernel to `visit`. */
+void check_templates(Checker *checker, void (*visit)(Kernel *kernel, void *data), void *data);
+
+#endif

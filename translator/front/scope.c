@@ -1,0 +1,153 @@
+/* Declaring and finding names. A program's names hide the library's. */
+#include "front/check.h"
+#include "front/habits.h"
+
+void descend(Checker *checker, Span span) {
+    if (++checker->depth > 2 * MAX_NESTING)
+        fatal_at(checker->context, span, "calls and expressions nest more than %d deep, the limit",
+                 2 * MAX_NESTING);
+    checker->builder.span = span;
+}
+
+void enter_frame(Checker *checker, Frame *frame, Span span) {
+    *frame = (Frame){
+        .outer = checker->frame,
+        .outer_builder = checker->builder,
+        .serial = ++checker->frame_count,
+        .is_library = span.source->is_library,
+    };
+    checker->frame = frame;
+    checker->builder.block = &frame->scratch;
+    descend(checker, span);
+}
+
+void leave_frame(Checker *checker) {
+    Frame *frame = checker->frame;
+    frame->level = 0;
+    close_scope(checker);
+    checker->builder = frame->outer_builder;
+    checker->frame = frame->outer;
+    checker->depth--;
+}
+
+void open_scope(Checker *checker) {
+    checker->frame->level++;
+}
+
+void close_scope(Checker *checker) {
+    Frame *frame = checker->frame;
+    for (; frame->newest && frame->newest->level >= frame->level; frame->newest = frame->newest->older)
+        *map_name_slot(checker->arena, &checker->locals, frame->newest->name) = frame->newest->next;
+    frame->level--;
+}
+
+Discarded start_discarding(Checker *checker) {
+    Discarded discarded = {checker->builder.block, checker->frame->is_dead};
+    checker->builder.block = NEW(checker->arena, Block);
+    checker->frame->is_dead = true;
+    return discarded;
+}
+
+void stop_discarding(Checker *checker, Discarded discarded) {
+    checker->builder.block = discarded.outer;
+    checker->frame->is_dead = discarded.was_dead;
+}
+
+static void report_redeclared(Checker *checker, Span span, const Symbol *first) {
+    error_at(checker->context, span, "'%s' is already declared", first->name);
+    note_at(checker->context, first->span, "the first one is here");
+}
+
+Symbol *find_local(Checker *checker, const char *name) {
+    Symbol *symbol = map_find_name(&checker->locals, name);
+    return symbol && symbol->frame == checker->frame->serial ? symbol : NULL;
+}
+
+Symbol *declare_local(Checker *checker, SymbolKind kind, const char *name, Span span,
+                      Operand operand) {
+    Frame *frame = checker->frame;
+    Symbol **slot = (Symbol **)map_name_slot(checker->arena, &checker->locals, name);
+    if (*slot && (*slot)->frame == frame->serial && (*slot)->level == frame->level)
+        report_redeclared(checker, span, *slot);
+    Symbol symbol = {.kind = kind,
+                     .name = name,
+                     .span = span,
+                     .operand = operand,
+                     .next = *slot,
+                     .older = frame->newest,
+                     .frame = frame->serial,
+                     .level = frame->level};
+    return *slot = frame->newest = arena_copy(checker->arena, &symbol, 1, sizeof symbol);
+}
+
+Symbol *declare_global(Checker *checker, Symbol model) {
+    bool is_library = model.span.source->is_library;
+    Symbol *symbol = arena_copy(checker->arena, &model, 1, sizeof model);
+    Symbol **slot = (Symbol **)map_name_slot(
+        checker->arena, is_library ? &checker->library : &checker->users, symbol->name);
+    if (is_library) PUSH(checker->arena, checker->library_symbols, symbol);
+    else PUSH(checker->arena, checker->user_symbols, symbol);
+
+    if (!*slot || (*slot)->kind == SYMBOL_FOREIGN) {
+        *slot = symbol;
+    } else if ((*slot)->kind == SYMBOL_FUNCTION && symbol->kind == SYMBOL_FUNCTION) {
+        symbol->next = *slot;
+        *slot = symbol;
+    } else if (symbol->kind != SYMBOL_FOREIGN) {
+        report_redeclared(checker, symbol->span, *slot);
+    }
+    return symbol;
+}
+
+Symbol *find_symbol(Checker *checker, const char *name) {
+    bool in_library = checker->frame->is_library;
+    Symbol *symbol = find_local(checker, name);
+    if (!symbol && !in_library) symbol = map_find_name(&checker->users, name);
+    if (!symbol || symbol->kind == SYMBOL_FOREIGN) {
+        Symbol *built_in = map_find_name(&checker->library, name);
+        if (built_in && (in_library || !built_in->is_private)) symbol = built_in;
+    }
+    if (symbol && symbol->state != RESOLVED) resolve_global(checker, symbol);
+    return symbol;
+}
+
+/* Whether one letter added, dropped, changed or swapped with the next turns `a` into `b`. */
+static bool is_typo_of(const char *a, const char *b) {
+    if (strlen(a) < 3 || strlen(b) < 3) return false;
+    while (*a && *a == *b) a++, b++;
+    if (!*a || !*b) return strlen(a) + strlen(b) == 1;
+    bool is_swap = a[0] == b[1] && a[1] == b[0] && same_string(a + 2, b + 2);
+    return is_swap || same_string(a + 1, b) || same_string(a, b + 1) || same_string(a + 1, b + 1);
+}
+
+static const char *similar_name(Checker *checker, const char *name) {
+    for (const Symbol *local = checker->frame->newest; local; local = local->older)
+        if (is_typo_of(name, local->name)) return local->name;
+    for (size_t k = 0; k < checker->user_symbols.count; k++)
+        if (is_typo_of(name, checker->user_symbols.items[k]->name))
+            return checker->user_symbols.items[k]->name;
+    for (size_t k = 0; k < checker->library_symbols.count; k++) {
+        const Symbol *symbol = checker->library_symbols.items[k];
+        if (!symbol->is_private && is_typo_of(name, symbol->name)) return symbol->name;
+    }
+    return NULL;
+}
+
+void report_unknown(Checker *checker, Span span, const char *what, const char *name) {
+    Context *context = checker->context;
+    const Symbol *symbol = find_symbol(checker, name);
+    if (symbol && symbol->kind == SYMBOL_FOREIGN) {
+        error_at(context, span, "'%s' has no meaning in KDSL: %s", name, symbol->operand.name);
+        note_at(context, symbol->span, "it comes from this header");
+    } else if (symbol) {
+        error_at(context, span, "'%s' is not a %s", name, what);
+    } else if (is_one_of(name, "group_fft group_ifft erf erfc tgamma lgamma j0 j1 i0 faddeeva "
+                               "random_bits random_uniform random_normal")) {
+        error_at(context, span, "'%s' is not in this version of the library", name);
+    } else {
+        error_at(context, span, "unknown %s '%s'", same_string(what, "value") ? "name" : what, name);
+        const char *fix = habit_fix(name), *similar = similar_name(checker, name);
+        if (fix) suggest(context, "%s", fix);
+        else if (similar) suggest(context, "did you mean '%s'?", similar);
+    }
+}

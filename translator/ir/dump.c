@@ -1,0 +1,91 @@
+/* The IR as text, for --dump. */
+#include <inttypes.h>
+
+#include "ir/ir.h"
+
+static void add_operand(Text *text, const Instr *value) {
+    if (value->op == OP_TABLE) {
+        text_printf(text, "@%s", value->name);
+    } else if (!is_constant(value)) {
+        text_printf(text, "%%%s%s%u", value->name ? value->name : "", value->name ? "." : "",
+                    value->id);
+    } else if (value->count) {
+        for (unsigned k = 0; k < value->count; k++) {
+            text_add(text, k ? ", " : "{");
+            add_operand(text, value->operands[k]);
+        }
+        text_add(text, "}");
+    } else if (type_is(value->type, REALS)) {
+        text_add(text, string_of_real(text->arena, value->scalar.real, value->type == TYPE(FLOAT)));
+    } else {
+        text_printf(text, "%" PRId64, value->scalar.integer);
+    }
+}
+
+static void add_definition(Text *text, const Instr *value) {
+    static const char *const spaces[] = {"", "private &", "shared &", "global &", "constant &"};
+    text_printf(text, "%s%s ", spaces[value->space], value->type->name);
+    add_operand(text, value);
+}
+
+static void add_detail(Text *text, const Instr *instr) {
+    static const char *const flags[] = {"no_wrap", "offset", "unfused", "reorders", "", "",
+                                        "",        "",       "unroll",  "expand",   "wide", "uniform", "counted"};
+    for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
+        if (instr->flags >> bit & 1) text_printf(text, ".%s", flags[bit]);
+    switch (instr->op) {
+    case OP_EXTRACT:
+    case OP_MEMBER: text_printf(text, " .%s", part_name(instr->operands[0]->type, instr->index)); break;
+    case OP_CALL: text_printf(text, " %s<%s>", instr->callee->name, instr->callee->instance); break;
+    case OP_BREAK:
+    case OP_CONTINUE: text_printf(text, " #%u", instr->target->id); break;
+    case OP_ITEMS:
+    case OP_LOOP:
+    case OP_SCOPE: text_printf(text, " #%u", instr->id); break;
+    case OP_PRINT:
+    case OP_CHECK:
+    case OP_GROUP: text_printf(text, " \"%s\"", string_escaped(text->arena, instr->text)); break;
+    default: break;
+    }
+}
+
+static void add_block(Text *text, const Block *block, int indent, unsigned *next_id) {
+    text_add(text, " {\n");
+    FOR_INSTRS (instr, block) {
+        instr->id = (*next_id)++;
+        text_printf(text, "%*s", indent + 2, "");
+        if (instr->type != TYPE(VOID)) {
+            add_definition(text, instr);
+            text_add(text, " = ");
+        }
+        text_add(text, op_info[instr->op].name);
+        add_detail(text, instr);
+        for (unsigned k = 0; k < instr->count; k++) {
+            text_add(text, k ? ", " : " ");
+            add_operand(text, instr->operands[k]);
+        }
+        for (unsigned k = 0; k < block_count(instr); k++)
+            add_block(text, &instr->blocks[k], indent + 2, next_id);
+        text_add(text, "\n");
+    }
+    text_printf(text, "%*s}", indent, "");
+}
+
+void dump_function(Text *text, Function *function, Map *dumped) {
+    void **seen = map_slot(text->arena, dumped, (const void *)&function, sizeof(Function *));
+    if (*seen) return;
+    *seen = function;
+    FOR_EACH (instr, &function->body)
+        if (instr->op == OP_CALL) dump_function(text, instr->callee, dumped);
+
+    unsigned next_id = 0;
+    text_printf(text, "%s %s<%s>(", function->result->name, function->name, function->instance);
+    for (size_t k = 0; k < function->parameters.count; k++) {
+        function->parameters.items[k]->id = next_id++;
+        if (k) text_add(text, ", ");
+        add_definition(text, function->parameters.items[k]);
+    }
+    text_add(text, ")");
+    add_block(text, &function->body, 0, &next_id);
+    text_add(text, "\n\n");
+}

@@ -1,0 +1,149 @@
+/* Formulas for the host, as postfix steps and as text. */
+#include "ir/formula.h"
+
+#include <inttypes.h>
+
+enum { MAX_STEPS = 512 };
+enum { LOOSE, COMPARISON, SUM, PRODUCT, ATOM };
+
+static const struct {
+    const char *spelling;
+    Op op;
+    int precedence; /* ATOM: it is written as a call */
+} operations[] = {
+    [KDSL_ADD] = {"+", OP_ADD, SUM},
+    [KDSL_SUBTRACT] = {"-", OP_SUBTRACT, SUM},
+    [KDSL_MULTIPLY] = {"*", OP_MULTIPLY, PRODUCT},
+    [KDSL_DIVIDE] = {"/", OP_DIVIDE, PRODUCT},
+    [KDSL_REMAINDER] = {"%", OP_REMAINDER, PRODUCT},
+    [KDSL_FLOOR_DIVIDE] = {"floor_div", OP_FLOOR_DIVIDE, ATOM},
+    [KDSL_CEIL_DIVIDE] = {"ceil_div", OP_CEIL_DIVIDE, ATOM},
+    [KDSL_MODULO] = {"mod", OP_MODULO, ATOM},
+    [KDSL_MINIMUM] = {"min", OP_MIN, ATOM},
+    [KDSL_MAXIMUM] = {"max", OP_MAX, ATOM},
+    [KDSL_SHIFT_LEFT] = {"<<", OP_SHIFT_LEFT, LOOSE},
+    [KDSL_SHIFT_RIGHT] = {">>", OP_SHIFT_RIGHT, LOOSE},
+    [KDSL_BIT_AND] = {"&", OP_AND, LOOSE},
+    [KDSL_BIT_OR] = {"|", OP_OR, LOOSE},
+    [KDSL_BIT_XOR] = {"^", OP_XOR, LOOSE},
+    [KDSL_LESS] = {"<", OP_LESS, COMPARISON},
+    [KDSL_LESS_EQUAL] = {"<=", OP_LESS_EQUAL, COMPARISON},
+    [KDSL_EQUAL] = {"==", OP_EQUAL, COMPARISON},
+};
+
+static const Formula *leaf(Arena *arena, kdsl_step step, const char *text) {
+    Formula formula = {{text, 1, arena_copy(arena, &step, 1, sizeof step)}, ATOM, 1};
+    return arena_copy(arena, &formula, 1, sizeof formula);
+}
+
+const Formula *formula_constant(Arena *arena, int64_t value) {
+    return leaf(arena, (kdsl_step){KDSL_PUSH_CONSTANT, .value = value},
+                string_printf(arena, "%" PRId64, value));
+}
+
+static const char *operand_text(Arena *arena, const Formula *formula, int needed) {
+    const char *text = formula->postfix.text;
+    return formula->precedence < needed ? string_printf(arena, "(%s)", text) : text;
+}
+
+const Formula *formula_binary(Arena *arena, kdsl_operation operation, const Formula *a,
+                              const Formula *b) {
+    if (!a || !b || b->depth >= KDSL_MAX_FORMULA_DEPTH) return NULL;
+    uint32_t left = a->postfix.step_count, right = b->postfix.step_count;
+    if (left + right >= MAX_STEPS) return NULL;
+    kdsl_step *steps = NEW_ARRAY(arena, kdsl_step, left + right + 1);
+    memcpy(steps, a->postfix.steps, left * sizeof *steps);
+    memcpy(steps + left, b->postfix.steps, right * sizeof *steps);
+    steps[left + right].operation = operation;
+
+    const char *spelling = operations[operation].spelling;
+    int precedence = operations[operation].precedence;
+    int needed = precedence > COMPARISON ? precedence : precedence == LOOSE ? ATOM : SUM;
+    const char *text =
+        precedence == ATOM
+            ? string_printf(arena, "%s(%s, %s)", spelling, a->postfix.text, b->postfix.text)
+            : string_printf(arena, "%s %s %s", operand_text(arena, a, needed), spelling,
+                            operand_text(arena, b, needed + (needed == precedence)));
+    unsigned depth = a->depth > b->depth ? a->depth : b->depth + 1;
+    Formula formula = {{text, left + right + 1, steps}, precedence, depth};
+    return arena_copy(arena, &formula, 1, sizeof formula);
+}
+
+/* KDSL_PUSH_CONSTANT if there is none. */
+static kdsl_operation operation_for(Op op) {
+    for (size_t k = KDSL_ADD; k < COUNT_OF(operations); k++)
+        if (operations[k].op == op) return (kdsl_operation)k;
+    return KDSL_PUSH_CONSTANT;
+}
+
+/* The host computes exactly, so what may wrap on the device has no formula. */
+bool is_formula_step(const Instr *value) {
+    if (value->space) return false;
+    if (value->op == OP_PARAMETER) return value->flags & IS_LAUNCHED;
+    if (value->op == OP_EXTRACT) return value->operands[0]->op != OP_SELECT;
+    if (!type_is(value->type, WHOLES)) return false;
+    if (is_constant(value)) return value->type != TYPE(ULONG) || value->scalar.integer >= 0;
+    if (!value->count || !type_is(value->operands[0]->type, WHOLES)) return false;
+    switch (value->op) {
+    case OP_CONVERT:
+        return (value->flags & NO_WRAP) || type_holds(value->type, value->operands[0]->type);
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_SHIFT_LEFT:
+    case OP_NEGATE:
+    case OP_ABS: return value->flags & NO_WRAP;
+    case OP_DIVIDE:
+    case OP_FLOOR_DIVIDE:
+    case OP_CEIL_DIVIDE: return (value->flags & NO_WRAP) || type_is(value->type, UNSIGNED);
+    case OP_SELECT: return true;
+    default: return is_comparison(value->op) || operation_for(value->op);
+    }
+}
+
+/* A scalar parameter, or a field of one. */
+static const Formula *argument(Arena *arena, const Instr *value) {
+    kdsl_step step = {KDSL_PUSH_SCALAR, .kind = (kdsl_kind)value->type->kind};
+    const char *path = "";
+    for (; value->op == OP_EXTRACT; value = value->operands[0]) {
+        const Type *whole = value->operands[0]->type;
+        step.value += whole->fields ? whole->fields[value->index].offset
+                                    : value->index * whole->element->size;
+        path = string_printf(arena, ".%s%s", part_name(whole, value->index), path);
+    }
+    if (value->op != OP_PARAMETER || !is_formula_step(value)) return NULL;
+    if (value->flags & IS_EXTENT) step.operation = KDSL_PUSH_EXTENT;
+    step.index = value->index;
+    return leaf(arena, step, string_printf(arena, "%s%s", value->name, path));
+}
+
+static const Formula *formula_within(Arena *arena, const Instr *value, int *budget) {
+    if (--*budget < 0 || !type_is(value->type, WHOLES) || !is_formula_step(value)) return NULL;
+    if (is_constant(value)) return formula_constant(arena, value->scalar.integer);
+    if (value->op == OP_PARAMETER || value->op == OP_EXTRACT) return argument(arena, value);
+
+    const Formula *a = formula_within(arena, value->operands[0], budget);
+    const Formula *b = value->count > 1 ? formula_within(arena, value->operands[1], budget) : NULL;
+    const Formula *zero = formula_constant(arena, 0);
+    switch (value->op) {
+    case OP_CONVERT: return a;
+    case OP_NEGATE: return formula_binary(arena, KDSL_SUBTRACT, zero, a);
+    case OP_ABS:
+        return formula_binary(arena, KDSL_MAXIMUM, a, formula_binary(arena, KDSL_SUBTRACT, zero, a));
+    case OP_NOT_EQUAL:
+        return formula_binary(arena, KDSL_EQUAL, formula_binary(arena, KDSL_EQUAL, a, b), zero);
+    case OP_GREATER:
+    case OP_GREATER_EQUAL: return formula_binary(arena, operation_for(mirrored(value->op)), b, a);
+    case OP_SELECT: {
+        const Formula *c = formula_within(arena, value->operands[2], budget);
+        const Formula *change = formula_binary(arena, KDSL_SUBTRACT, b, c);
+        return formula_binary(arena, KDSL_ADD, c, formula_binary(arena, KDSL_MULTIPLY, a, change));
+    }
+    default: return formula_binary(arena, operation_for(value->op), a, b);
+    }
+}
+
+const Formula *formula_of(Arena *arena, const Instr *value) {
+    int budget = MAX_STEPS;
+    return formula_within(arena, value, &budget);
+}

@@ -1,0 +1,22 @@
+/* Turns integer values that depend only on a launch's arguments into formulas for the host. */
+#ifndef KDSL_FORMULA_H
+#define KDSL_FORMULA_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    kdsl_formula postfix;
+    int precedence; /* of its text */
+    unsigned depth; /* of the stack that evaluates it */
+} Formula;
+
+/* Each gives null if an operand is null, or if there is no such formula of a reasonable size. */
+const Formula *formula_of(Arena *arena, const Instr *value);
+const Formula *formula_constant(Arena *arena, int64_t value);
+const Formula *formula_binary(Arena *arena, kdsl_operation operation, const Formula *a,
+                              const Formula *b);
+
+/* Whether `value` has a formula, given that its operands do. */
+bool is_formula_step(const Instr *value);
+
+#endif

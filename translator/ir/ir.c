@@ -1,0 +1,151 @@
+/* Questions about the IR, and moving instructions between blocks. */
+#include "ir/ir.h"
+
+#define AS_INFO(op, name, types, result, arity, blocks, effects) \
+    {name, types, GIVES_##result, arity, blocks, effects},
+const OpInfo op_info[OP_COUNT] = {OPS(AS_INFO)};
+
+static Instr *first_from(const Instr *owner, const Block *block) {
+    for (; block < owner->blocks + block_count(owner); block++)
+        if (block->first) return block->first;
+    return NULL;
+}
+
+Instr *next_within(const Instr *instr, const Block *root) {
+    Instr *next = instr->blocks ? first_from(instr, instr->blocks) : NULL;
+    for (; !next; instr = instr->parent->owner) {
+        if (instr->next || instr->parent == root) return instr->next;
+        next = first_from(instr->parent->owner, instr->parent + 1);
+    }
+    return next;
+}
+
+Op mirrored(Op op) {
+    static const Op table[] = {OP_EQUAL,         OP_NOT_EQUAL, OP_GREATER,
+                               OP_GREATER_EQUAL, OP_LESS,      OP_LESS_EQUAL};
+    return table[op - OP_EQUAL];
+}
+
+Op negated(Op op) {
+    static const Op table[] = {OP_NOT_EQUAL, OP_EQUAL,      OP_GREATER_EQUAL,
+                               OP_GREATER,   OP_LESS_EQUAL, OP_LESS};
+    return table[op - OP_EQUAL];
+}
+
+unsigned effects_of(const Instr *instr) {
+    return instr->op == OP_CALL ? instr->callee->effects : op_info[instr->op].effects;
+}
+
+unsigned block_effects(const Block *block) {
+    unsigned effects = 0;
+    FOR_EACH (instr, block) effects |= effects_of(instr);
+    return effects;
+}
+
+Instr *root_of(Instr *reference) {
+    while (reference->op == OP_ELEMENT || reference->op == OP_MEMBER)
+        reference = reference->operands[0];
+    return reference;
+}
+
+bool writes_operand(const Instr *instr, unsigned k) {
+    if (!instr->operands[k]->space || !(effects_of(instr) & WRITES)) return false;
+    return instr->op != OP_CALL || !(instr->callee->parameters.items[k]->flags & READ_ONLY);
+}
+
+bool block_writes(const Block *block, const Instr *root) {
+    FOR_EACH (instr, block)
+        for (unsigned k = 0; k < instr->count; k++)
+            if (writes_operand(instr, k) && root_of(instr->operands[k]) == root) return true;
+    return false;
+}
+
+bool is_inside(const Instr *instr, const Instr *construct) {
+    while (instr && instr != construct) instr = instr->parent ? instr->parent->owner : NULL;
+    return instr != NULL;
+}
+
+bool is_jumped_to(const Instr *construct, Op jump) {
+    for (unsigned k = 0; k < block_count(construct); k++)
+        FOR_EACH (instr, &construct->blocks[k])
+            if (instr->op == jump && instr->target == construct) return true;
+    return false;
+}
+
+bool block_continues(const Block *block) {
+    const Instr *last = block->last;
+    if (!last) return true;
+    switch (last->op) {
+    case OP_IF:
+        return block_continues(&last->blocks[THEN]) || block_continues(&last->blocks[ELSE_BLOCK]);
+    case OP_SCOPE: return block_continues(last->blocks) || is_jumped_to(last, OP_BREAK);
+    case OP_LOOP: {
+        const Instr *test = last->blocks[HEADER].last;
+        return !is_integer_constant(test->operands[0], true) || is_jumped_to(last, OP_BREAK);
+    }
+    default: return !(op_info[last->op].effects & JUMPS);
+    }
+}
+
+void block_insert(Block *block, Instr *before, Instr *instr) {
+    instr->parent = block;
+    instr->next = before;
+    instr->previous = before ? before->previous : block->last;
+    *(instr->previous ? &instr->previous->next : &block->first) = instr;
+    *(before ? &before->previous : &block->last) = instr;
+}
+
+void block_remove(Instr *instr) {
+    *(instr->previous ? &instr->previous->next : &instr->parent->first) = instr->next;
+    *(instr->next ? &instr->next->previous : &instr->parent->last) = instr->previous;
+}
+
+void block_move(Instr *first, Block *to, Instr *before) {
+    for (Instr *instr = first, *next; instr; instr = next) {
+        next = instr->next;
+        block_remove(instr);
+        block_insert(to, before, instr);
+    }
+}
+
+void count_uses(Function *function) {
+    for (size_t k = 0; k < function->parameters.count; k++) function->parameters.items[k]->uses = 0;
+    FOR_EACH (instr, &function->body) {
+        instr->uses = 0;
+        for (unsigned k = 0; k < instr->count; k++) instr->operands[k]->uses++;
+    }
+}
+
+/* A caller cannot see what a function does to its own variables, or reads from tables. */
+static bool touches_callers_memory(const Instr *instr) {
+    for (unsigned k = 0; k < instr->count; k++)
+        if (instr->operands[k]->space && root_of(instr->operands[k])->op == OP_PARAMETER)
+            return true;
+    return false;
+}
+
+bool uses_doubles(const Instr *instr) {
+    bool found = type_contains(instr->type, DOUBLES) || (instr->op == OP_CALL && instr->callee->uses_doubles);
+    for (unsigned k = 0; k < instr->count; k++) found |= type_contains(instr->operands[k]->type, DOUBLES);
+    return found;
+}
+
+void summarise(Function *function) {
+    uint64_t deepest_call = 0;
+    function->effects = 0;
+    function->size = function->private_size = 0;
+    function->uses_doubles = false;
+    for (size_t k = 0; k < function->parameters.count; k++) function->uses_doubles |= uses_doubles(function->parameters.items[k]);
+    FOR_EACH (instr, &function->body) {
+        function->uses_doubles |= uses_doubles(instr);
+        if (is_private_variable(instr) && type_contains(instr->type, ARRAYS)) function->private_size += instr->type->size;
+        if (instr->op == OP_CALL && instr->callee->private_size > deepest_call) deepest_call = instr->callee->private_size;
+        unsigned effects = effects_of(instr) & ~(unsigned)(JUMPS | PINNED);
+        if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED) effects |= COLLECTIVE;
+        if (!(effects & COLLECTIVE) && !touches_callers_memory(instr))
+            effects &= ~(unsigned)(READS | WRITES);
+        function->effects |= effects;
+        function->size += instr->op != OP_EXTRACT && instr->op != OP_MAKE && instr->op != OP_RETURN;
+    }
+    function->private_size += deepest_call;
+}

@@ -1,0 +1,162 @@
+/* The IR: immutable typed values in nested blocks. What changes lives in variables, which are
+ * reached through references. There is no control-flow graph, because the output is source. */
+#ifndef KDSL_IR_H
+#define KDSL_IR_H
+
+#include "ir/ops.h"
+
+typedef struct Instr Instr;
+typedef struct Function Function;
+
+/* Where a reference points. A plain value has none. */
+typedef enum { SPACE_NONE, SPACE_PRIVATE, SPACE_SHARED, SPACE_GLOBAL, SPACE_CONSTANT } Space;
+
+enum {
+    NO_WRAP = 1 << 0,    /* integer arithmetic, or a conversion, whose result is known to fit */
+    IS_OFFSET = 1 << 1,  /* arithmetic that locates an element, so no larger than an array */
+    UNFUSED = 1 << 2,    /* a product that must be rounded */
+    REORDERS = 1 << 3,   /* an fma whose chain may take a later addend first */
+    READ_ONLY = 1 << 4,  /* a reference parameter */
+    IS_ARRAY = 1 << 5,   /* a reference parameter, to the first of several elements */
+    IS_EXTENT = 1 << 6,  /* a parameter that holds the length of an axis */
+    IS_LAUNCHED = 1 << 7, /* a parameter of a kernel; `index` is its place among its kind */
+    UNROLL = 1 << 8,     /* a loop that the vendor's compiler should unroll, `index` times or fully */
+    EXPAND = 1 << 9,     /* a loop that we unroll, if its count is constant */
+    IS_WIDE = 1 << 10,   /* a load or store of an element that is aligned to its size */
+    IS_UNIFORM = 1 << 11, /* a group function with one result for the whole group */
+    IS_COUNTED = 1 << 12 /* a loop that ends whatever is in memory */
+};
+
+typedef union {
+    int64_t integer; /* sign- or zero-extended */
+    double real;     /* a float is held exactly */
+} Scalar;
+
+typedef struct {
+    Instr *first, *last;
+    Instr *owner;   /* null for a function's body */
+    bool is_open;   /* while a walk is inside it, so that its values are visible */
+} Block;
+
+/* In a PRINT's format, stands for the target's length modifier for 64 bits. */
+enum { LONG_MODIFIER = 1 };
+
+enum { SHARED_ALIGNMENT = 16 }; /* so that the widest access can be used */
+
+enum { THEN = 0, ELSE_BLOCK = 1 };
+enum { HEADER = 0, BODY = 1, STEP = 2 };
+
+struct Instr {
+    Op op : 8;
+    Space space : 8;
+    unsigned flags : 15;
+    bool is_declared : 1; /* its name is one that the reader wrote, and expects to see */
+    unsigned count;
+    Instr **operands;
+    const Type *type; /* for a reference, of what it points to */
+    union {
+        Scalar scalar;    /* CONSTANT */
+        unsigned index;   /* EXTRACT, MEMBER, INDEX, PARAMETER, LOOP */
+        Function *callee; /* CALL */
+        Instr *target;    /* BREAK, CONTINUE */
+        const char *text; /* PRINT's format, CHECK's message, GROUP's library function */
+    };
+    const char *name; /* a hint for emitted source */
+    Span span;
+    Block *blocks;
+    Block *parent; /* null for constants, tables and parameters */
+    Instr *previous, *next;
+
+    /* Notes, each good only while the pass that wrote it runs. */
+    unsigned id, uses, mark;
+    Instr *copy;
+    struct Range *range;
+};
+
+struct Function {
+    const char *name;     /* as written */
+    const char *instance; /* what tells it from its overloads: "cfloat", "double_1_3" */
+    Span span;
+    const Type *result;
+    LIST(Instr *) parameters;
+    Block body;
+    bool is_library, always_inline;
+
+    /* Set by summarise. */
+    unsigned effects;
+    size_t size;           /* in operations */
+    uint64_t private_size; /* bytes of arrays, with those of its deepest call */
+    bool uses_doubles;
+
+    Function *simplified, *finished; /* made when a pass first needs them */
+};
+
+#define FOR_INSTRS(instr, block) for (Instr *instr = (block)->first; instr; (instr) = (instr)->next)
+
+/* Visits everything in `root` and the blocks inside it, in the order of the source. */
+#define FOR_EACH(instr, root) \
+    for (Instr *instr = (root)->first; instr; (instr) = next_within(instr, root))
+Instr *next_within(const Instr *instr, const Block *root);
+
+static inline bool is_constant(const Instr *value) {
+    return value->op == OP_CONSTANT;
+}
+
+static inline bool is_integer_constant(const Instr *value, int64_t integer) {
+    return is_constant(value) && type_is(value->type, WHOLES) && value->scalar.integer == integer;
+}
+
+static inline unsigned block_count(const Instr *instr) {
+    return op_info[instr->op].block_count;
+}
+
+static inline bool is_comparison(Op op) {
+    return op >= OP_EQUAL && op <= OP_GREATER_EQUAL;
+}
+
+static inline bool is_division(Op op) {
+    return op >= OP_DIVIDE && op <= OP_MODULO;
+}
+
+/* The comparison that holds for (b, a) when `op` holds for (a, b). */
+Op mirrored(Op op);
+
+/* The comparison of integers that holds when `op` does not. */
+Op negated(Op op);
+
+/* Of the instruction itself, not of its blocks. */
+unsigned effects_of(const Instr *instr);
+unsigned block_effects(const Block *block);
+
+/* The variable, parameter or table that a reference points into. */
+Instr *root_of(Instr *reference);
+
+static inline bool is_private_variable(const Instr *root) {
+    return root->op == OP_VARIABLE && root->space == SPACE_PRIVATE;
+}
+
+/* Whether `instr` may change what the reference that is its operand `k` points to. */
+bool writes_operand(const Instr *instr, unsigned k);
+bool block_writes(const Block *block, const Instr *root);
+
+/* Whether control can run off the end of the block. */
+bool block_continues(const Block *block);
+bool is_inside(const Instr *instr, const Instr *construct);
+bool is_jumped_to(const Instr *construct, Op jump);
+
+/* `before` may be null, for the end. */
+void block_insert(Block *block, Instr *before, Instr *instr);
+void block_remove(Instr *instr);
+void block_move(Instr *first, Block *to, Instr *before); /* `first` and all that follow it */
+
+void count_uses(Function *function);
+bool uses_doubles(const Instr *instr);
+void summarise(Function *function);
+
+/* As text, with the functions it calls. */
+void dump_function(Text *text, Function *function, Map *dumped);
+
+/* Abandons the work if the function is malformed, blaming `pass`. */
+void verify_function(Context *context, Function *function, const char *pass);
+
+#endif

@@ -1,0 +1,36 @@
+/* A checked kernel: what the checker hands to the passes. */
+#ifndef KDSL_KERNEL_H
+#define KDSL_KERNEL_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    Instr *parameter;
+    Op op; /* OP_ADD, OP_MIN or OP_MAX */
+} Reduction;
+
+typedef struct {
+    uint32_t rank;
+    Instr *const *extents;
+} Shape;
+
+typedef struct {
+    /* Its parameters are the user's, then the extents. Its body computes from those, and ends in
+     * one OP_ITEMS. */
+    Function *function;
+    kdsl_kernel_descriptor signature; /* without variants */
+    uint32_t group_size;              /* 0 without a `group` clause */
+    const Type *partials; /* a struct with a field for each reduction */
+    LIST(Shape) shapes;               /* of the array parameters */
+    LIST(Reduction) reductions;       /* by the `index` of OP_COMBINE */
+} Kernel;
+
+/* The library, as the passes see it: instances of `template <number T, int G, int LANES>`. */
+typedef struct Checker Checker;
+Function *library_group_function(Checker *checker, const char *name, const Type *type,
+                                 uint32_t group_size, uint32_t lanes);
+
+/* The library's `name(x)`, for an argument of this type. */
+Function *library_function(Checker *checker, const char *name, const Type *type);
+
+#endif

@@ -1,0 +1,116 @@
+/* Types, laid out as the host's C compiler lays them out. Equal types are the same pointer,
+ * except for arrays. */
+#ifndef KDSL_TYPE_H
+#define KDSL_TYPE_H
+
+#include "base/context.h"
+
+/* Up to TYPE_STRUCT these have the values of kdsl_kind. */
+typedef enum {
+    TYPE_BOOL,
+    TYPE_CHAR,
+    TYPE_UCHAR,
+    TYPE_SHORT,
+    TYPE_USHORT,
+    TYPE_INT,
+    TYPE_UINT,
+    TYPE_LONG,
+    TYPE_ULONG,
+    TYPE_FLOAT,
+    TYPE_DOUBLE,
+    TYPE_CFLOAT,
+    TYPE_CDOUBLE,
+    TYPE_STRUCT,
+    TYPE_VECTOR,
+    TYPE_ARRAY,
+    TYPE_VOID,
+    TYPE_ERROR /* of what has already been reported */
+} TypeKind;
+
+/* Sets of kinds. */
+enum {
+    BOOLS = 1 << TYPE_BOOL,
+    INTS = 1 << TYPE_INT,
+    UINTS = 1 << TYPE_UINT,
+    LONGS = 1 << TYPE_LONG,
+    ULONGS = 1 << TYPE_ULONG,
+    FLOATS = 1 << TYPE_FLOAT,
+    DOUBLES = 1 << TYPE_DOUBLE,
+    SIGNED = 1 << TYPE_CHAR | 1 << TYPE_SHORT | INTS | LONGS,
+    UNSIGNED = 1 << TYPE_UCHAR | 1 << TYPE_USHORT | UINTS | ULONGS,
+    INTEGERS = SIGNED | UNSIGNED,
+    WORDS = INTS | UINTS | LONGS | ULONGS, /* what is left after promotion */
+    WHOLES = BOOLS | INTEGERS,
+    REALS = FLOATS | DOUBLES,
+    SCALARS = WHOLES | REALS,
+    COMPLEXES = 1 << TYPE_CFLOAT | 1 << TYPE_CDOUBLE,
+    INEXACTS = REALS | COMPLEXES,
+    NUMBERS = INTEGERS | INEXACTS,
+    STRUCTS = 1 << TYPE_STRUCT,
+    VECTORS = 1 << TYPE_VECTOR,
+    ARRAYS = 1 << TYPE_ARRAY,
+    ALL_TYPES = (1 << TYPE_ERROR) - 1
+};
+
+typedef struct Type Type;
+
+typedef struct {
+    const char *name;
+    const Type *type;
+    uint32_t offset;
+} Field;
+
+struct Type {
+    TypeKind kind;
+    const char *name;
+    uint32_t size, alignment;
+    uint32_t count;      /* parts, components, fields, or elements over all axes */
+    const Type *element; /* of a complex, a vector or an array; never itself an array */
+    const Field *fields;
+    uint32_t rank;
+    const uint32_t *shape;
+    unsigned contents;             /* of a struct or array: every kind inside it */
+    unsigned depth;                /* of structs inside structs */
+    const char *c_header, *c_name; /* of a struct imported from C */
+};
+
+extern const Type basic_types[TYPE_ERROR + 1];
+#define TYPE(kind) (&basic_types[TYPE_##kind])
+
+static inline bool type_is(const Type *type, unsigned kinds) {
+    return (kinds >> type->kind) & 1;
+}
+
+static inline bool type_contains(const Type *type, unsigned kinds) {
+    return type_is(type, kinds) || (type->contents & kinds);
+}
+
+/* The type of one part of a complex, a vector or an array, and any other type itself. */
+static inline const Type *element_of(const Type *type) {
+    return type->element ? type->element : type;
+}
+
+static inline unsigned bit_count(const Type *type) {
+    return 8 * type->size;
+}
+
+const Type *integer_type(unsigned size, bool is_signed);
+const Type *complex_of(const Type *real);
+const Type *vector_of(const Type *element, unsigned count); /* null if there is none */
+const Type *builtin_type_named(const char *name);           /* likewise */
+
+/* These give null past MAX_OBJECT_SIZE. An array of arrays becomes one of higher rank. */
+const Type *array_of(Arena *arena, const Type *element, int64_t length);
+Type *struct_of(Arena *arena, const char *name, Field *fields, uint32_t count);
+
+const Type *part_type(const Type *type, unsigned index);
+const char *part_name(const Type *type, unsigned index);
+
+/* The limits of a bool or an integer. That of ulong is cut to INT64_MAX. */
+int64_t type_minimum(const Type *type);
+int64_t type_maximum(const Type *type);
+
+/* Whether every value of the integer type `narrow` is one of `wide`. */
+bool type_holds(const Type *wide, const Type *narrow);
+
+#endif

@@ -1,0 +1,270 @@
+/* Proves that a polynomial is not negative by eliminating its unknowns, latest first, with a bound
+ * on each (Fourier and Motzkin's method). If what is left is fixed at launch, the host can test it. */
+#include "passes/facts.h"
+
+enum { BUDGET = 400, RECENT_FACTS = 32, MOST_DEPTH = 24 };
+
+/* ---- Assuming ---- */
+
+FactsMark mark_facts(const Facts *facts) {
+    return (FactsMark){facts->known.count, facts->old_ranges.count};
+}
+
+void restore_facts(Facts *facts, FactsMark mark) {
+    facts->known.count = mark.known;
+    while (facts->old_ranges.count > mark.old_ranges) {
+        OldRange old = facts->old_ranges.items[--facts->old_ranges.count];
+        old.value->range = old.range;
+    }
+}
+
+static void set_range(Facts *facts, Instr *value, Range range) {
+    if (is_constant(value)) return;
+    PUSH(facts->arena, facts->old_ranges, (OldRange){value, value->range});
+    value->range = arena_copy(facts->arena, &range, 1, sizeof range);
+}
+
+static void restrict_range(Facts *facts, Instr *value, Wide low, Wide high) {
+    Range range = range_of(value);
+    if (low > range.low) range.low = low;
+    if (high < range.high) range.high = high;
+    if (range.low > range.high) return; /* this point is never reached */
+    set_range(facts, value, range);
+    if (value->op == OP_CONVERT && (value->flags & NO_WRAP) && type_is(value->operands[0]->type, WHOLES))
+        restrict_range(facts, value->operands[0], low, high);
+}
+
+void assume_order(Facts *facts, Instr *a, int gap, Instr *b) {
+    Range left = range_of(a), right = range_of(b);
+    restrict_range(facts, a, left.low, right.high - gap);
+    restrict_range(facts, b, left.low + gap, right.high);
+    Polynomial slack = polynomial_slack(polynomial_of(a), gap, polynomial_of(b));
+    if (!slack.is_lost) PUSH(facts->arena, facts->known, slack);
+}
+
+static void assume_real_order(Facts *facts, Instr *a, Instr *b) {
+    Range left = range_of(a), right = range_of(b);
+    if (left.least > right.most) return;
+    set_range(facts, a, (Range){.least = left.least, .most = left.most < right.most ? left.most : right.most});
+    set_range(facts, b, (Range){.least = left.least > right.least ? left.least : right.least, .most = right.most});
+}
+
+static bool solve(Facts *facts, const Polynomial *goal, int depth);
+
+static bool is_evident(Facts *facts, Polynomial goal, int depth) {
+    bool may_ask = facts->may_ask;
+    facts->may_ask = false;
+    bool holds = solve(facts, &goal, depth);
+    facts->may_ask = may_ask;
+    return holds;
+}
+
+static void assume_within(Facts *facts, Instr *condition, bool truth, int depth) {
+    if (!condition->count || depth > MOST_DEPTH || --facts->budget < 0) return;
+    Instr *a = condition->operands[0], *b = condition->operands[condition->count - 1];
+    Op op = condition->op;
+    if (op == OP_NOT || op == OP_RARE) assume_within(facts, a, truth == (op == OP_RARE), depth + 1);
+    if (op == (truth ? OP_AND : OP_OR)) {
+        assume_within(facts, a, truth, depth + 1);
+        assume_within(facts, b, truth, depth + 1);
+    }
+    if (!is_comparison(op) || (type_is(a->type, REALS) && (!truth || op <= OP_NOT_EQUAL))) return;
+    if (!truth) op = negated(op);
+    if (op >= OP_GREATER) a = condition->operands[1], b = condition->operands[0], op = mirrored(op);
+    if (type_is(a->type, REALS)) {
+        assume_real_order(facts, a, b);
+    } else if (op != OP_NOT_EQUAL) {
+        assume_order(facts, a, op == OP_LESS, b);
+        if (op == OP_EQUAL) assume_order(facts, b, 0, a);
+    } else if (is_evident(facts, polynomial_slack(polynomial_of(a), 0, polynomial_of(b)), depth)) {
+        assume_order(facts, a, 1, b);
+    } else if (is_evident(facts, polynomial_slack(polynomial_of(b), 0, polynomial_of(a)), depth)) {
+        assume_order(facts, b, 1, a);
+    }
+}
+
+void assume(Facts *facts, Instr *condition, bool truth) {
+    facts->budget = BUDGET;
+    assume_within(facts, condition, truth, 0);
+}
+
+/* ---- Eliminating one unknown ---- */
+
+/* The goal is sign * slope * unknown + rest, where slope is not negative. */
+typedef struct {
+    Facts *facts;
+    Instr *unknown;
+    Polynomial slope, rest;
+    int sign, depth;
+} Elimination;
+
+static bool holds(const Elimination *step, Polynomial goal) {
+    return solve(step->facts, &goal, step->depth + 1);
+}
+
+/* Whether the goal follows from `bound >= 0`. */
+static bool follows_from(const Elimination *step, Polynomial bound) {
+    if (bound.is_lost || latest_unknown(&bound) != step->unknown) return false;
+    Polynomial scale, offset, zero = polynomial_constant(0);
+    polynomial_split(&bound, step->unknown, &scale, &offset);
+    scale = polynomial_sum(zero, step->sign, scale);
+    /* scale * goal is at least scale * rest - slope * offset, and integers leave scale - 1 spare. */
+    Polynomial spare = polynomial_slack(zero, 1, scale);
+    Polynomial least = polynomial_sum(polynomial_product(scale, step->rest), -1, polynomial_product(step->slope, offset));
+    size_t asked = step->facts->conditions.count;
+    if (holds(step, spare) && holds(step, polynomial_sum(least, 1, spare))) return true;
+    step->facts->conditions.count = asked;
+    return false;
+}
+
+/* From low <= multiple <= high, whichever side the goal needs. */
+static bool follows_between(const Elimination *step, Polynomial low, Polynomial multiple, Polynomial high) {
+    return follows_from(step, step->sign > 0 ? polynomial_slack(low, 0, multiple) : polynomial_slack(multiple, 0, high));
+}
+
+static bool follows_if_equal(const Elimination *step, Instr *value) {
+    return holds(step, polynomial_sum(step->rest, step->sign, polynomial_product(step->slope, polynomial_of(value))));
+}
+
+static bool follows_from_choice(const Elimination *step, Instr *const *operands) {
+    bool follows = true;
+    for (unsigned k = 0; k < 2 && follows; k++) {
+        FactsMark mark = mark_facts(step->facts);
+        assume_within(step->facts, operands[0], k == 0, step->depth + 1);
+        follows = follows_if_equal(step, operands[1 + k]);
+        restore_facts(step->facts, mark);
+    }
+    return follows;
+}
+
+static bool follows_from_division(const Elimination *step) {
+    Instr *x = step->unknown, *count = x->operands[1];
+    Polynomial zero = polynomial_constant(0), a = polynomial_of(x->operands[0]), divisor = polynomial_of(count);
+    if (x->op == OP_SHIFT_RIGHT) {
+        if (!is_constant(count) || (uint64_t)count->scalar.integer >= 62) return false;
+        divisor = polynomial_constant(INT64_C(1) << count->scalar.integer);
+    }
+    Polynomial most_left = polynomial_slack(zero, 1, divisor), multiple = polynomial_product(divisor, polynomial_unknown(x));
+    bool truncates = x->op == OP_DIVIDE || x->op == OP_REMAINDER;
+    if (!holds(step, most_left) || (truncates && !holds(step, a))) return false;
+    if (x->op == OP_REMAINDER || x->op == OP_MODULO)
+        return follows_between(step, zero, polynomial_unknown(x), most_left);
+    if (x->op == OP_CEIL_DIVIDE) return follows_between(step, a, multiple, polynomial_sum(a, 1, most_left));
+    return follows_between(step, polynomial_sum(a, -1, most_left), multiple, a);
+}
+
+/* Arithmetic that might wrap is what it looks like, if that is in its type's range. */
+static bool follows_unwrapped(const Elimination *step) {
+    const int64_t roomy = INT64_C(1) << 62; /* leaves coefficients room to grow */
+    const Type *type = step->unknown->type;
+    Polynomial exact = polynomial_unwrapped(step->unknown);
+    int64_t low = type == TYPE(LONG) ? -roomy : type_minimum(type), high = type->size == 8 ? roomy : type_maximum(type);
+    return !exact.is_lost && follows_between(step, exact, polynomial_unknown(step->unknown), exact) &&
+           holds(step, polynomial_slack(polynomial_constant(low), 0, exact)) &&
+           holds(step, polynomial_slack(exact, 0, polynomial_constant(high)));
+}
+
+static bool follows_from_definition(const Elimination *step) {
+    Instr *x = step->unknown, *const *operands = x->operands;
+    Polynomial zero = polynomial_constant(0);
+    switch (x->op) {
+    case OP_INDEX:
+        return follows_between(step, zero, polynomial_unknown(x), polynomial_slack(zero, 1, polynomial_of(operands[0])));
+    case OP_MIN:
+    case OP_MAX:
+        if ((x->op == OP_MAX) == (step->sign > 0))
+            return follows_if_equal(step, operands[1]) || follows_if_equal(step, operands[0]);
+        return follows_if_equal(step, operands[1]) && follows_if_equal(step, operands[0]);
+    case OP_AND: {
+        Polynomial mask = polynomial_of(operands[1]);
+        return holds(step, mask) && follows_between(step, zero, polynomial_unknown(x), mask);
+    }
+    case OP_SELECT: return follows_from_choice(step, operands);
+    default: return is_division(x->op) || x->op == OP_SHIFT_RIGHT ? follows_from_division(step) : follows_unwrapped(step);
+    }
+}
+
+static bool follows_from_range(const Elimination *step) {
+    Range range = range_of(step->unknown);
+    Wide end = step->sign > 0 ? range.low : range.high;
+    return fits(end, TYPE(LONG)) &&
+           holds(step, polynomial_sum(step->rest, step->sign, polynomial_product(step->slope, polynomial_constant((int64_t)end))));
+}
+
+static bool eliminate(Facts *facts, const Polynomial *goal, int depth) {
+    Elimination step = {facts, latest_unknown(goal), .depth = depth};
+    polynomial_split(goal, step.unknown, &step.slope, &step.rest);
+    step.sign = step.slope.terms[0].coefficient > 0 ? 1 : -1;
+    step.slope = polynomial_sum(polynomial_constant(0), step.sign, step.slope);
+    if (!holds(&step, step.slope)) return false;
+
+    for (size_t k = facts->known.count; k-- > 0 && k + RECENT_FACTS >= facts->known.count;)
+        if (follows_from(&step, facts->known.items[k])) return true;
+    size_t asked = facts->conditions.count;
+    if (follows_from_definition(&step)) return true;
+    facts->conditions.count = asked;
+    return follows_from_range(&step);
+}
+
+static bool solve(Facts *facts, const Polynomial *goal, int depth) {
+    if (goal->is_lost || depth > MOST_DEPTH || --facts->budget < 0) return false;
+    if (polynomial_range(goal).low >= 0) return true;
+    const Instr *unknown = latest_unknown(goal);
+    if (!unknown) return false;
+    if (!facts->may_ask || !is_fixed_at_launch(unknown)) {
+        size_t asked = facts->conditions.count;
+        if (eliminate(facts, goal, depth)) return true;
+        facts->conditions.count = asked;
+        return false;
+    }
+    if (is_evident(facts, *goal, depth)) return true;
+    /* A test that always fails would only keep every launch from the fast variant. */
+    if (is_evident(facts, polynomial_slack(*goal, 1, polynomial_constant(0)), depth)) return false;
+    const Formula *test = polynomial_test(facts->arena, goal);
+    if (test) PUSH(facts->arena, facts->conditions, test);
+    return test != NULL;
+}
+
+/* ---- Proving ---- */
+
+bool prove_not_negative(Facts *facts, Polynomial goal, bool may_ask) {
+    facts->budget = BUDGET;
+    if (is_evident(facts, goal, 0)) return true;
+    facts->budget = 2 * BUDGET;
+    facts->may_ask = true;
+    bool is_proven = may_ask && solve(facts, &goal, 0);
+    facts->may_ask = false;
+    return is_proven;
+}
+
+static bool prove_order(Facts *facts, Instr *a, int gap, Instr *b, bool may_ask) {
+    return prove_not_negative(facts, polynomial_slack(polynomial_of(a), gap, polynomial_of(b)), may_ask);
+}
+
+static bool prove_parts(Facts *facts, Instr *condition, bool may_ask) {
+    if (!condition->count || !type_is(condition->operands[0]->type, WHOLES)) return false;
+    Instr *a = condition->operands[0], *b = condition->operands[condition->count - 1];
+    switch (condition->op) {
+    case OP_AND: return a->op != OP_AND && b->op != OP_AND && prove_condition(facts, a, may_ask) && prove_condition(facts, b, may_ask);
+    case OP_INDEXES: return prove_not_negative(facts, polynomial_of(a), may_ask) && prove_order(facts, a, 1, b, may_ask);
+    case OP_LESS:
+    case OP_LESS_EQUAL: return prove_order(facts, a, condition->op == OP_LESS, b, may_ask);
+    case OP_GREATER:
+    case OP_GREATER_EQUAL: return prove_order(facts, b, condition->op == OP_GREATER, a, may_ask);
+    case OP_EQUAL: return prove_order(facts, a, 0, b, may_ask) && prove_order(facts, b, 0, a, may_ask);
+    case OP_NOT_EQUAL:
+        if (prove_order(facts, a, 1, b, false) || prove_order(facts, b, 1, a, false)) return true;
+        return !is_fixed_at_launch(condition) && prove_order(facts, b, 1, a, may_ask);
+    default: return false;
+    }
+}
+
+bool prove_condition(Facts *facts, Instr *condition, bool may_ask) {
+    if (is_constant(condition)) return condition->scalar.integer;
+    size_t asked = facts->conditions.count;
+    if (prove_parts(facts, condition, may_ask)) return true;
+    facts->conditions.count = asked;
+    const Formula *test = may_ask && is_fixed_at_launch(condition) ? formula_of(facts->arena, condition) : NULL;
+    if (test) PUSH(facts->arena, facts->conditions, test);
+    return test != NULL;
+}

@@ -1,0 +1,109 @@
+/* Turns the checks that are left into code that records a fault.
+ *
+ * An item on its own just stops. An item of a group must still reach its barriers, so it goes on:
+ * it skips the access that failed, and leaves any loop that its data might keep spinning. */
+#include "passes/passes.h"
+
+/* Bits of an item's `faulted` variable. */
+enum { THIS_ITEM = 1, EVERY_ITEM = 2 };
+
+typedef struct {
+    Rewriter rewriter;
+    Lowering *lowering;
+    Instr *record, *items;
+    Instr *faulted; /* only in a group, and only if a check is left */
+} Faults;
+
+static const Field record_fields[] = {
+    {"site", TYPE(UINT), offsetof(kdsl_fault_record, site)},
+    {"padding", TYPE(UINT), offsetof(kdsl_fault_record, padding)},
+    {"value", TYPE(LONG), offsetof(kdsl_fault_record, value)},
+    {"bound", TYPE(LONG), offsetof(kdsl_fault_record, bound)},
+};
+static const Type record_type = {TYPE_STRUCT, "fault", sizeof(kdsl_fault_record), sizeof(int64_t),
+                                 COUNT_OF(record_fields), .fields = record_fields};
+
+static Instr *int_constant(const Faults *faults, int64_t value) {
+    return constant_integer(faults->lowering->context, TYPE(INT), value);
+}
+
+static Instr *add_site(Faults *faults, const Instr *check) {
+    Lowering *lowering = faults->lowering;
+    Position position = span_position(lowering->context->arena, check->span);
+    PUSH(lowering->context->arena, lowering->fault_sites,
+         (kdsl_fault_site){check->span.source->path, position.line, position.column, check->text});
+    return constant_integer(lowering->context, TYPE(UINT), (int64_t)lowering->fault_sites.count);
+}
+
+static Instr *lower_check(Faults *faults, Instr *check) {
+    Builder *builder = &faults->rewriter.builder;
+    Instr *passed = copy_of(check->operands[0]), *always = constant_bool(builder->context, true);
+    if (builder->context->options.unchecked) return always;
+
+    Block *outer = builder_enter(builder, &BUILD(builder, IF, BUILD(builder, NOT, passed))->blocks[THEN]);
+    BUILD(builder, FAULT, faults->record, add_site(faults, check), copy_of(check->operands[1]), copy_of(check->operands[2]));
+    if (faults->faulted) {
+        Instr *bits = int_constant(faults, THIS_ITEM | (is_divergent(check) ? 0 : EVERY_ITEM));
+        BUILD(builder, STORE, faults->faulted, BUILD(builder, OR, BUILD(builder, LOAD, faults->faulted), bits));
+    } else {
+        build_jump(builder, OP_BREAK, faults->items->copy);
+    }
+    builder_leave(builder, outer);
+    return faults->faulted ? passed : always;
+}
+
+/* Runs `old` only if the indices behind its references passed their checks, and else gives zero. */
+static Instr *copy_guarded(Faults *faults, Instr *old) {
+    Builder *builder = &faults->rewriter.builder;
+    Instr *is_safe = constant_bool(builder->context, true);
+    for (unsigned k = 0; k < old->count; k++)
+        for (Instr *part = old->operands[k]; part->op == OP_ELEMENT || part->op == OP_MEMBER; part = part->operands[0])
+            if (part->op == OP_ELEMENT) is_safe = BUILD(builder, AND, is_safe, copy_of(part->operands[2]));
+    if (is_integer_constant(is_safe, true)) return copy_instr(&faults->rewriter, old);
+
+    Instr *result = old->type == TYPE(VOID) ? NULL
+                                            : build_variable(builder, old->name, old->type, constant_zero(builder->context, old->type));
+    Block *outer = builder_enter(builder, &BUILD(builder, IF, is_safe)->blocks[THEN]);
+    Instr *value = copy_instr(&faults->rewriter, old);
+    if (result) BUILD(builder, STORE, result, value);
+    builder_leave(builder, outer);
+    return result ? BUILD(builder, LOAD, result) : NULL;
+}
+
+/* The items must leave a uniform loop together: by a vote if it has barriers, since then any
+ * item's fault can reach its condition, and otherwise on a fault that they all had. */
+static Instr *lower_test(Faults *faults, Instr *test) {
+    Builder *builder = &faults->rewriter.builder;
+    const Instr *loop = test->parent->owner;
+    if (loop->flags & IS_COUNTED) return copy_instr(&faults->rewriter, test);
+    unsigned effects = 0;
+    for (unsigned k = 0; k < block_count(loop); k++) effects |= block_effects(&loop->blocks[k]);
+
+    Instr *bits = BUILD(builder, LOAD, faults->faulted);
+    if (effects & COLLECTIVE)
+        bits = build(builder, (Instr){.op = OP_GROUP, .type = TYPE(INT), .text = "__group_max", OPERANDS(bits)});
+    else if (!is_divergent(loop)) bits = BUILD(builder, AND, bits, int_constant(faults, EVERY_ITEM));
+    Instr *is_well = BUILD(builder, EQUAL, bits, int_constant(faults, 0));
+    return BUILD(builder, WHILE, BUILD(builder, AND, copy_of(test->operands[0]), is_well));
+}
+
+static Instr *replace(Rewriter *rewriter, Instr *old) {
+    Faults *faults = (Faults *)rewriter;
+    if (old->op == OP_ITEMS) faults->items = old;
+    if (old->op == OP_CHECK) return lower_check(faults, old);
+    if (old->op == OP_ELEMENT)
+        return build_element(&rewriter->builder, copy_of(old->operands[0]), copy_of(old->operands[1]));
+    if (!faults->faulted || old->op == OP_MEMBER) return copy_instr(rewriter, old);
+    return old->op == OP_WHILE ? lower_test(faults, old) : copy_guarded(faults, old);
+}
+
+Function *lower_faults(Lowering *lowering, Function *function) {
+    Faults faults = {.lowering = lowering};
+    start_rewrite(&faults.rewriter, lowering, function, replace);
+    faults.record = parameter_new(lowering->context, faults.rewriter.result, "fault", &record_type, SPACE_GLOBAL, 0);
+    if (lowering->kernel->group_size && (function->effects & CHECKS) && !lowering->context->options.unchecked) {
+        check_uniformity(lowering, function);
+        faults.faulted = build_variable(&faults.rewriter.builder, "faulted", TYPE(INT), int_constant(&faults, 0));
+    }
+    return finish_rewrite(&faults.rewriter, function);
+}

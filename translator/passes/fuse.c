@@ -1,0 +1,48 @@
+/* Places the fused multiply-adds, so that they are the same on every target. As the last pass, it
+ * also points each call at the finished form of its callee. */
+#include "passes/passes.h"
+
+static bool is_fusable(const Instr *old) {
+    if (old->uses != 1) return false;
+    if (old->op == OP_NEGATE) return is_fusable(old->operands[0]);
+    if (old->op == OP_FMA) return (old->flags & REORDERS) && is_fusable(old->operands[2]);
+    return old->op == OP_MULTIPLY && !(old->flags & UNFUSED);
+}
+
+static Instr *signed_copy(Builder *builder, Instr *old, bool is_negated) {
+    return is_negated ? BUILD(builder, NEGATE, copy_of(old)) : copy_of(old);
+}
+
+/* `addend` plus or minus the old value `products`, which is fusable. */
+static Instr *fuse(Builder *builder, const Instr *products, bool is_negated, Instr *addend) {
+    Instr *const *operands = products->operands;
+    if (products->op == OP_NEGATE) return fuse(builder, operands[0], !is_negated, addend);
+    if (products->op == OP_FMA) addend = fuse(builder, operands[2], is_negated, addend);
+    return BUILD(builder, FMA, signed_copy(builder, operands[0], is_negated), copy_of(operands[1]), addend);
+}
+
+static Instr *replace(Rewriter *rewriter, Instr *old) {
+    Builder *builder = &rewriter->builder;
+    if (old->op == OP_CALL) {
+        Function *callee = finished(rewriter->lowering, old->callee);
+        Instr model = model_of(rewriter, old);
+        model.callee = callee;
+        return build(builder, model);
+    }
+    bool is_sum = (old->op == OP_ADD || old->op == OP_SUBTRACT) && type_is(old->type, REALS) &&
+                  !builder->context->options.unoptimised;
+    Instr *fused = NULL;
+    if (is_sum && is_fusable(old->operands[1]))
+        fused = fuse(builder, old->operands[1], old->op == OP_SUBTRACT, copy_of(old->operands[0]));
+    else if (is_sum && is_fusable(old->operands[0]))
+        fused = fuse(builder, old->operands[0], false, signed_copy(builder, old->operands[1], old->op == OP_SUBTRACT));
+    if (fused && old->name) give_name(builder->context->arena, fused, old->name, old->is_declared);
+    return fused ? fused : copy_instr(rewriter, old);
+}
+
+Function *fuse_products(const Lowering *lowering, Function *function) {
+    count_uses(function);
+    Function *result = rewrite(lowering, function, replace);
+    remove_dead_code(result);
+    return result;
+}

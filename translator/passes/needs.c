@@ -1,0 +1,62 @@
+/* Measures what a finished kernel asks of a device. */
+#include "passes/passes.h"
+
+uint32_t first_double_line(Context *context, Function *function) {
+    for (size_t k = 0; k < function->parameters.count; k++)
+        if (uses_doubles(function->parameters.items[k]))
+            return span_position(context->arena, function->parameters.items[k]->span).line;
+    FOR_EACH (instr, &function->body)
+        if (uses_doubles(instr)) return span_position(context->arena, instr->span).line;
+    return 0;
+}
+
+static bool holds_barrier(const Instr *construct) {
+    for (unsigned k = 0; k < block_count(construct); k++)
+        if (block_effects(&construct->blocks[k]) & COLLECTIVE) return true;
+    return false;
+}
+
+/* PoCL is right only when each barrier is reached by falling through plain loops. */
+static bool has_branched_barriers(const Function *entry) {
+    bool has_returned = false;
+    FOR_EACH (instr, &entry->body) {
+        if (instr->op == OP_IF && holds_barrier(instr)) return true;
+        if ((instr->op == OP_BREAK || instr->op == OP_CONTINUE) && holds_barrier(instr->target)) return true;
+        if (instr->op == OP_BARRIER && has_returned) return true;
+        if (instr->op != OP_RETURN) continue;
+        has_returned = true;
+        for (const Instr *outer = instr->parent->owner; outer; outer = outer->parent->owner)
+            if (holds_barrier(outer)) return true;
+    }
+    return false;
+}
+
+static bool is_first_visit(Arena *arena, Map *seen, void *thing) {
+    void **slot = map_slot(arena, seen, (const void *)&thing, sizeof thing);
+    return *slot ? false : (*slot = thing) != NULL;
+}
+
+static void measure(Lowering *lowering, Function *function, Map *seen) {
+    Arena *arena = lowering->context->arena;
+    kdsl_variant *variant = &lowering->variant;
+    FOR_EACH (instr, &function->body) {
+        if (instr->op >= OP_ATOMIC_ADD && instr->op <= OP_ATOMIC_CAS && instr->type->size == 8) variant->needs |= KDSL_NEEDS_WIDE_ATOMICS;
+        if (instr->op == OP_CALL && is_first_visit(arena, seen, instr->callee)) measure(lowering, instr->callee, seen);
+        for (unsigned k = 0; k < instr->count; k++)
+            if (instr->operands[k]->op == OP_TABLE && is_first_visit(arena, seen, instr->operands[k]))
+                variant->constant_size += instr->operands[k]->type->size;
+    }
+}
+
+void measure_needs(Lowering *lowering, Function *entry) {
+    kdsl_variant *variant = &lowering->variant;
+    measure(lowering, entry, &(Map){0});
+    uint64_t shared = 0;
+    FOR_EACH (instr, &entry->body)
+        if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED)
+            shared += (instr->type->size + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
+    if (shared > variant->shared_size) variant->shared_size = shared;
+    if (entry->private_size > variant->private_size) variant->private_size = entry->private_size;
+    if (entry->uses_doubles) variant->needs |= KDSL_NEEDS_DOUBLES;
+    if (has_branched_barriers(entry)) variant->needs |= KDSL_NEEDS_BRANCHED_BARRIERS;
+}

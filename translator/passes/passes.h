@@ -1,0 +1,92 @@
+/* The passes, and the pipeline that takes a checked kernel to what the emitter prints. */
+#ifndef KDSL_PASSES_H
+#define KDSL_PASSES_H
+
+#include "ir/build.h"
+#include "ir/kernel.h"
+
+/* The most that an extent, an array's length or a launch's items can be in the fast variant. */
+#define FAST_LIMIT (INT64_C(1) << 30)
+
+/* One variant of a kernel, on its way through the passes. */
+typedef struct {
+    Context *context;
+    Checker *library;
+    const Kernel *kernel; /* null while a pass works on a function */
+    bool is_fast;
+    uint32_t lanes; /* items in a warp, or 1 */
+
+    Function *entry, *finish;
+    bool has_own_loops; /* in the body as written, where the time will go */
+    kdsl_variant variant; /* the passes fill in all but the names and the source */
+    LIST(kdsl_formula) conditions;
+    LIST(kdsl_fault_site) fault_sites;
+
+    const char *dump_after; /* a pass's name, or null */
+    Text *dump;
+} Lowering;
+
+/* pipeline.c */
+extern const char pass_names[];
+bool lower_kernel(Lowering *lowering); /* false after an error */
+bool analyse_kernel(Lowering *lowering); /* only as far as errors can be found */
+Function *simplified(const Lowering *lowering, Function *function);
+Function *finished(const Lowering *lowering, Function *function);
+
+/* Each of these leaves its input alone and gives a new function. */
+Function *simplify(const Lowering *lowering, Function *function);
+Function *narrow_integers(const Lowering *lowering, Function *proven);
+Function *widen_accesses(const Lowering *lowering, Function *function);
+Function *lower_faults(Lowering *lowering, Function *function);
+Function *map_items(Lowering *lowering, Function *function);
+Function *finish_reductions(Lowering *lowering, Function *function);
+Function *lower_groups(const Lowering *lowering, Function *function, uint32_t block_size);
+Function *fuse_products(const Lowering *lowering, Function *function);
+
+/* These change or annotate the function itself. */
+void remove_dead_code(Function *function);
+void tidy_structure(Function *function);
+void prove(Lowering *lowering, Function *function);
+void measure_needs(Lowering *lowering, Function *entry);
+uint32_t first_double_line(Context *context, Function *function);
+
+/* uniformity.c. Reports barriers that not every item reaches, and annotates for is_divergent. */
+void check_uniformity(const Lowering *lowering, Function *function);
+
+/* Whether a value may differ within a group, or whether only some of its items may reach a check
+ * or stay in a loop. */
+bool is_divergent(const Instr *instr);
+
+/* Adds a condition for the launch to test, once. */
+void add_condition(Lowering *lowering, kdsl_formula condition);
+
+/* ---- rewrite.c: how most passes are written ---- */
+
+typedef struct Rewriter Rewriter;
+struct Rewriter {
+    Builder builder;
+    const Lowering *lowering;
+    Function *result;
+    /* Builds what stands for `old` and gives its value. copy_instr is the usual answer. */
+    Instr *(*replace)(Rewriter *rewriter, Instr *old);
+    Instr *operands[4]; /* of the latest model */
+};
+
+/* A pass keeps its own state in a struct that starts with its Rewriter. start_rewrite leaves the
+ * builder at the top of the new function; finish_rewrite copies the body through `replace`. */
+void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *function,
+                   Instr *(*replace)(Rewriter *, Instr *));
+Function *finish_rewrite(Rewriter *rewriter, Function *function);
+Function *rewrite(const Lowering *lowering, Function *function, Instr *(*replace)(Rewriter *, Instr *));
+
+Instr *copy_instr(Rewriter *rewriter, Instr *old);
+void copy_block(Rewriter *rewriter, const Block *old); /* into the builder's block */
+
+/* `old` with new operands, for changing before it is built. It lasts until the next call. */
+Instr model_of(Rewriter *rewriter, const Instr *old);
+
+static inline Instr *copy_of(Instr *old) {
+    return old->parent || old->op == OP_PARAMETER ? old->copy : old;
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* The order of the passes. */
+#include "ir/formula.h"
+#include "passes/passes.h"
+
+const char pass_names[] = "check simplify prove widen faults map groups fuse";
+
+static Function *after(const Lowering *lowering, const char *pass, Function *function) {
+    verify_function(lowering->context, function, pass);
+    if (lowering->dump_after && same_string(lowering->dump_after, pass)) dump_function(lowering->dump, function, &(Map){0});
+    return function;
+}
+
+static Function *optimise(Lowering *lowering, Function *function) {
+    if (lowering->context->options.unoptimised) return function;
+    prove(lowering, function);
+    return simplify(lowering, narrow_integers(lowering, function));
+}
+
+/* ---- Functions, which are the same for every kernel, variant and target ---- */
+
+Function *simplified(const Lowering *lowering, Function *function) {
+    if (function->simplified) return function->simplified;
+    Lowering alone = {.context = lowering->context, .library = lowering->library};
+    Function *result = simplify(&alone, after(&alone, "check", function));
+    /* What is always expanded is optimised where it lands. */
+    if (!function->always_inline) result = optimise(&alone, result);
+    return function->simplified = result->simplified = after(&alone, "simplify", result);
+}
+
+Function *finished(const Lowering *lowering, Function *function) {
+    if (function->finished) return function->finished;
+    Lowering alone = {.context = lowering->context, .library = lowering->library};
+    return function->finished = after(&alone, "fuse", fuse_products(&alone, function));
+}
+
+/* ---- Kernels ---- */
+
+void add_condition(Lowering *lowering, kdsl_formula condition) {
+    for (size_t k = 0; k < lowering->conditions.count; k++)
+        if (same_string(lowering->conditions.items[k].text, condition.text)) return;
+    PUSH(lowering->context->arena, lowering->conditions, condition);
+}
+
+static bool limit_product(Lowering *lowering, Instr *const *factors, uint32_t count) {
+    Arena *arena = lowering->context->arena;
+    if (!count || (count == 1 && is_constant(factors[0]) && factors[0]->scalar.integer <= FAST_LIMIT)) return true;
+    const Formula *product = formula_of(arena, factors[0]);
+    for (uint32_t k = 1; k < count; k++) product = formula_binary(arena, KDSL_MULTIPLY, product, formula_of(arena, factors[k]));
+    const Formula *test = formula_binary(arena, KDSL_LESS_EQUAL, product, formula_constant(arena, FAST_LIMIT));
+    if (test) add_condition(lowering, test->postfix);
+    return test != NULL;
+}
+
+static void ask_for_fast_launch(Lowering *lowering) {
+    const Kernel *kernel = lowering->kernel;
+    const Function *function = kernel->function;
+    bool is_testable = limit_product(lowering, function->body.last->operands, function->body.last->count);
+    for (size_t k = kernel->signature.parameter_count; k < function->parameters.count; k++)
+        is_testable &= limit_product(lowering, &function->parameters.items[k], 1);
+    for (size_t k = 0; k < kernel->shapes.count; k++)
+        is_testable &= limit_product(lowering, kernel->shapes.items[k].extents, kernel->shapes.items[k].rank);
+    if (!is_testable) add_condition(lowering, formula_constant(lowering->context->arena, false)->postfix);
+    lowering->variant.needs |= KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED;
+}
+
+static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t block_size) {
+    entry = after(lowering, "groups", simplify(lowering, lower_groups(lowering, entry, block_size)));
+    entry = after(lowering, "fuse", fuse_products(lowering, entry));
+    measure_needs(lowering, entry);
+    return entry;
+}
+
+bool analyse_kernel(Lowering *lowering) {
+    size_t errors = lowering->context->error_count;
+    Function *checked = after(lowering, "check", lowering->kernel->function);
+    lowering->entry = after(lowering, "simplify", simplify(lowering, checked));
+    check_uniformity(lowering, lowering->entry);
+    return lowering->context->error_count == errors;
+}
+
+bool lower_kernel(Lowering *lowering) {
+    if (!analyse_kernel(lowering)) return false;
+    if (lowering->is_fast) ask_for_fast_launch(lowering);
+
+    Function *items = after(lowering, "prove", optimise(lowering, lowering->entry));
+    if (lowering->is_fast) items = after(lowering, "widen", simplify(lowering, widen_accesses(lowering, items)));
+    FOR_EACH (instr, &items->body) lowering->has_own_loops |= instr->op == OP_LOOP;
+    items = after(lowering, "faults", lower_faults(lowering, items));
+    Function *threads = after(lowering, "map", map_items(lowering, items));
+
+    kdsl_variant *variant = &lowering->variant;
+    lowering->entry = finish_entry(lowering, threads, variant->block_size);
+    if (lowering->kernel->reductions.count) {
+        Function *finish = after(lowering, "map", finish_reductions(lowering, items));
+        lowering->finish = finish_entry(lowering, finish, variant->finish_block_size);
+    }
+    variant->name = lowering->is_fast ? "fast" : "general";
+    variant->condition_count = (uint32_t)lowering->conditions.count;
+    variant->conditions = lowering->conditions.items;
+    variant->fault_site_count = (uint32_t)lowering->fault_sites.count;
+    variant->fault_sites = lowering->fault_sites.items;
+    return true;
+}

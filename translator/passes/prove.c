@@ -1,0 +1,256 @@
+/* Works out the range of every value, and with that removes checks, decides conditions and marks
+ * arithmetic that cannot wrap. In the fast variant, a check may become a condition of the launch.
+ *
+ * It leaves each value's `range` for narrow_integers. While it runs, `copy` is a value's simpler
+ * replacement, and `mark` says that it is fixed at launch. */
+#include <float.h>
+
+#include "passes/facts.h"
+#include "passes/passes.h"
+
+typedef struct {
+    Lowering *lowering;
+    Facts facts;
+    int64_t limit; /* on extents and offsets */
+    unsigned next_id;
+} Prover;
+
+static void record_range(Prover *prover, Instr *value, Range range) {
+    value->range = arena_copy(prover->facts.arena, &range, 1, sizeof range);
+}
+
+static Instr *resolved(Instr *value) {
+    return value->parent && value->copy ? value->copy : value;
+}
+
+/* ---- Values ---- */
+
+static bool is_computed(const Instr *instr) {
+    return instr->count && instr->count <= 3 && instr->op != OP_CALL && !effects_of(instr) && !instr->space &&
+           type_is(instr->type, SCALARS);
+}
+
+static bool may_wrap(Op op) {
+    return (op >= OP_ADD && op <= OP_ABS) || op == OP_SHIFT_LEFT || op == OP_CONVERT;
+}
+
+/* An operand that the instruction would give unchanged, or null. */
+static Instr *idle_operand(const Instr *instr, const Range *ranges) {
+    Instr *const *operands = instr->operands;
+    Range a = ranges[0], b = ranges[instr->count > 1];
+    if (instr->op == OP_SELECT) return a.low == a.high ? operands[a.low ? 1 : 2] : NULL;
+    if (!type_is(instr->type, WHOLES)) return NULL;
+    switch (instr->op) {
+    case OP_AND:
+        if (instr->type == TYPE(BOOL) && a.low) return operands[1];
+        return b.low == b.high && !(b.low & (b.low + 1)) && a.low >= 0 && a.high <= b.low ? operands[0] : NULL;
+    case OP_MIN: return a.high <= b.low ? operands[0] : b.high <= a.low ? operands[1] : NULL;
+    case OP_MAX: return a.high <= b.low ? operands[1] : b.high <= a.low ? operands[0] : NULL;
+    case OP_ABS: return a.low >= 0 ? operands[0] : NULL;
+    case OP_REMAINDER: return a.low >= 0 && a.high < b.low ? operands[0] : NULL;
+    default: return NULL;
+    }
+}
+
+static void choose_cheaper_operation(Instr *instr, const Range *ranges) {
+    bool is_natural = instr->count == 2 && ranges[0].low >= 0 && ranges[1].low >= 0;
+    if (instr->op == OP_FLOOR_DIVIDE && is_natural) instr->op = OP_DIVIDE;
+    if (instr->op == OP_MODULO && is_natural) instr->op = OP_REMAINDER;
+    /* The seed is as accurate; all that it lacks is the scaling of subnormals. */
+    if (instr->op == OP_RSQRT && instr->type == TYPE(FLOAT) && ranges[0].least >= FLT_MIN) instr->op = OP_RSQRT_SEED;
+}
+
+static void visit_value(Prover *prover, Instr *instr) {
+    Range ranges[3] = {0};
+    for (unsigned k = 0; k < instr->count; k++) ranges[k] = range_of(instr->operands[k]);
+    choose_cheaper_operation(instr, ranges);
+    bool fits;
+    Range range = result_range(instr, ranges, &fits);
+    /* A remainder always fits, but the division behind it may not. */
+    if (instr->op == OP_REMAINDER || instr->op == OP_MODULO)
+        fits = ranges[1].low >= 0 || ranges[0].low > type_minimum(instr->type);
+    if (fits && may_wrap(instr->op)) instr->flags |= NO_WRAP;
+    if (instr->flags & IS_OFFSET) range = (Range){.high = prover->limit};
+    record_range(prover, instr, range);
+
+    instr->copy = idle_operand(instr, ranges);
+    if (type_is(instr->type, WHOLES) && range.low == range.high)
+        instr->copy = constant_integer(prover->lowering->context, instr->type, (int64_t)range.low);
+}
+
+static void visit_check(Prover *prover, Instr *check) {
+    if (prove_condition(&prover->facts, check->operands[0], prover->lowering->is_fast))
+        check->copy = check->operands[0] = constant_bool(prover->lowering->context, true);
+}
+
+/* ---- Loop counters ---- */
+
+/* What was stored in `variable` just before `loop`, or null. */
+static Instr *starting_value(const Instr *loop, const Instr *variable) {
+    for (const Instr *instr = loop->previous; instr && !instr->blocks; instr = instr->previous)
+        for (unsigned k = 0; k < instr->count; k++)
+            if (writes_operand(instr, k) && root_of(instr->operands[k]) == variable)
+                return instr->op == OP_STORE ? instr->operands[1] : NULL;
+    return NULL;
+}
+
+/* What the loop's step stores in `variable`, if nothing else in the loop writes it. */
+static Instr *next_value(const Instr *loop, const Instr *variable) {
+    if (block_writes(&loop->blocks[HEADER], variable) || block_writes(&loop->blocks[BODY], variable)) return NULL;
+    Instr *next = NULL;
+    FOR_EACH (instr, &loop->blocks[STEP])
+        for (unsigned k = 0; k < instr->count; k++) {
+            if (!writes_operand(instr, k) || root_of(instr->operands[k]) != variable) continue;
+            if (next || instr->op != OP_STORE) return NULL;
+            next = instr->operands[1];
+        }
+    return next;
+}
+
+/* Whether a value is the same whatever memory holds. */
+static bool ignores_memory(const Instr *value, int *budget) {
+    if (--*budget < 0 || value->op == OP_CALL || (effects_of(value) & (READS | CHECKS | COLLECTIVE))) return false;
+    for (unsigned k = 0; k < value->count; k++)
+        if (!ignores_memory(value->operands[k], budget)) return false;
+    return true;
+}
+
+/* For `counter + step`: whether it goes this way without wrapping. */
+static bool advances(Prover *prover, Instr *next, Instr *step, bool rises, bool may_ask) {
+    const Type *type = next->type;
+    Polynomial zero = polynomial_constant(0), exact = polynomial_unwrapped(next);
+    Polynomial stride = polynomial_sum(zero, rises == (next->op == OP_ADD) ? 1 : -1, polynomial_of(step));
+    Range ranges[] = {range_of(next->operands[0]), range_of(step)};
+    bool fits;
+    result_range(next, ranges, &fits);
+    int64_t end = rises ? type_maximum(type) : type_minimum(type);
+    if (type->size == 8) end /= 2;
+    Polynomial room = rises ? polynomial_slack(exact, 0, polynomial_constant(end)) : polynomial_slack(polynomial_constant(end), 0, exact);
+    size_t asked = prover->facts.conditions.count;
+    if (prove_not_negative(&prover->facts, stride, may_ask) && (fits || prove_not_negative(&prover->facts, room, may_ask)))
+        return true;
+    prover->facts.conditions.count = asked;
+    return false;
+}
+
+/* A counter that only ever moves one way stays on that side of its start. */
+static void bound_counter(Prover *prover, Instr *loop, Instr *counter) {
+    Facts *facts = &prover->facts;
+    Instr *start = starting_value(loop, counter->operands[0]), *next = next_value(loop, counter->operands[0]);
+    if (!start || !next || next->count != 2 || next->operands[0] != counter) return;
+    Instr *step = next->operands[1] = resolved(next->operands[1]);
+    if (!step->id && step->parent) return; /* it is computed anew on each turn */
+    Range from = range_of(start), by = range_of(step);
+
+    if (next->op == OP_ADD || next->op == OP_SUBTRACT) {
+        bool rises = (by.high > 0) == (next->op == OP_ADD);
+        bool may_ask = prover->lowering->is_fast && (block_effects(&loop->blocks[BODY]) & CHECKS);
+        if (!advances(prover, next, step, rises, may_ask)) return;
+        next->flags |= NO_WRAP;
+        assume_order(facts, rises ? start : counter, 0, rises ? counter : start);
+        const Instr *test = loop->blocks[HEADER].last->operands[0];
+        if (is_comparison(test->op) && (by.low > 0 || by.high < 0) && ignores_memory(start, &(int){32}) &&
+            ignores_memory(test->operands[1], &(int){32}))
+            loop->flags |= IS_COUNTED;
+    } else if (from.low >= 0 && (next->op == OP_SHIFT_RIGHT || (next->op == OP_DIVIDE && by.low >= 1))) {
+        assume_order(facts, constant_zero(prover->lowering->context, counter->type), 0, counter);
+        assume_order(facts, counter, 0, start);
+    } else if (from.low >= 0 && (next->op == OP_SHIFT_LEFT || (next->op == OP_MULTIPLY && by.low >= 1))) {
+        bool fits;
+        result_range(next, (Range[]){{.high = range_of(counter).high}, by}, &fits);
+        if (fits && range_of(counter).high >= 0) assume_order(facts, start, 0, counter);
+    }
+}
+
+/* ---- The walk ---- */
+
+static void visit_block(Prover *prover, Block *block);
+
+static void visit_if(Prover *prover, Instr *branch) {
+    for (unsigned k = 0; k < 2; k++) {
+        FactsMark mark = mark_facts(&prover->facts);
+        assume(&prover->facts, branch->operands[0], k == THEN);
+        visit_block(prover, &branch->blocks[k]);
+        restore_facts(&prover->facts, mark);
+    }
+    for (unsigned k = 0; k < 2; k++)
+        if (!block_continues(&branch->blocks[k])) assume(&prover->facts, branch->operands[0], k != THEN);
+}
+
+static void visit_loop(Prover *prover, Instr *loop) {
+    FactsMark outside = mark_facts(&prover->facts);
+    Block *header = &loop->blocks[HEADER];
+    visit_block(prover, header);
+    assume(&prover->facts, header->last->operands[0], true);
+    FOR_INSTRS (instr, header)
+        if (instr->op == OP_LOAD && type_is(instr->type, WORDS) && is_private_variable(instr->operands[0]))
+            bound_counter(prover, loop, instr);
+    for (unsigned k = BODY; k <= STEP; k++) {
+        FactsMark inside = mark_facts(&prover->facts);
+        visit_block(prover, &loop->blocks[k]);
+        restore_facts(&prover->facts, inside);
+    }
+    restore_facts(&prover->facts, outside);
+}
+
+static void visit_items(Prover *prover, Instr *items) {
+    Context *context = prover->lowering->context;
+    for (unsigned k = 0; k < items->count; k++) {
+        assume_order(&prover->facts, constant_zero(context, TYPE(LONG)), 1, items->operands[k]);
+        assume_order(&prover->facts, items->operands[k], 0, constant_integer(context, TYPE(LONG), prover->limit));
+    }
+}
+
+static void visit_instr(Prover *prover, Instr *instr) {
+    const Kernel *kernel = prover->lowering->kernel;
+    FactsMark mark = mark_facts(&prover->facts);
+    switch (instr->op) {
+    case OP_IF: visit_if(prover, instr); break;
+    case OP_LOOP: visit_loop(prover, instr); break;
+    case OP_ITEMS:
+    case OP_SCOPE:
+        visit_items(prover, instr);
+        visit_block(prover, instr->blocks);
+        restore_facts(&prover->facts, mark);
+        break;
+    case OP_CHECK: visit_check(prover, instr); break;
+    case OP_INDEX: {
+        Wide end = range_of(instr->operands[0]).high;
+        record_range(prover, instr, (Range){.high = end < 1 ? 0 : (end < prover->limit ? end : prover->limit) - 1});
+        break;
+    }
+    case OP_THREAD: record_range(prover, instr, (Range){.high = (kernel ? kernel->group_size : MAX_GROUP_SIZE) - 1}); break;
+    default:
+        if (is_computed(instr)) visit_value(prover, instr);
+    }
+}
+
+static void visit_block(Prover *prover, Block *block) {
+    FOR_INSTRS (instr, block) {
+        bool has_fixed_operands = instr->count > 0;
+        for (unsigned k = 0; k < instr->count; k++) {
+            instr->operands[k] = resolved(instr->operands[k]);
+            has_fixed_operands &= is_fixed_at_launch(instr->operands[k]);
+        }
+        instr->id = ++prover->next_id;
+        visit_instr(prover, instr);
+        instr->mark = has_fixed_operands && is_formula_step(instr);
+    }
+}
+
+void prove(Lowering *lowering, Function *function) {
+    Prover prover = {lowering, {.arena = lowering->context->arena}, lowering->is_fast ? FAST_LIMIT : KDSL_MAX_EXTENT, 0};
+    FOR_EACH (instr, &function->body) {
+        instr->id = instr->mark = 0;
+        instr->copy = NULL;
+    }
+    for (size_t k = 0; k < function->parameters.count; k++) {
+        Instr *parameter = function->parameters.items[k];
+        parameter->id = ++prover.next_id;
+        parameter->mark = is_formula_step(parameter);
+        if (parameter->flags & IS_EXTENT) record_range(&prover, parameter, (Range){.high = prover.limit});
+    }
+    visit_block(&prover, &function->body);
+    for (size_t k = 0; k < prover.facts.conditions.count; k++)
+        add_condition(lowering, prover.facts.conditions.items[k]->postfix);
+}

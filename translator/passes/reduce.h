@@ -1,0 +1,23 @@
+/* Building blocks of reductions: each thread accumulates, each block writes one partial result to
+ * scratch memory, and a second launch of one block combines those. */
+#ifndef KDSL_REDUCE_H
+#define KDSL_REDUCE_H
+
+#include "passes/passes.h"
+
+typedef struct {
+    Rewriter *rewriter;
+    Instr *partials;      /* the scratch parameter */
+    Instr **accumulators; /* one for each reduction */
+} Reducer;
+
+/* Adds the parameter, and accumulators that hold the identities. */
+Reducer start_reducing(Rewriter *rewriter);
+
+void accumulate(const Reducer *reducer, unsigned reduction, Instr *value);
+void write_partials(const Reducer *reducer, Instr *block);
+
+/* The product of the ranges of an old OP_ITEMS. */
+Instr *item_count(Builder *builder, const Instr *items);
+
+#endif

@@ -1,0 +1,82 @@
+/* Copies a function, giving a pass its say on each instruction. */
+#include "passes/passes.h"
+
+Instr model_of(Rewriter *rewriter, const Instr *old) {
+    Instr model = *old;
+    model.operands = old->count <= COUNT_OF(rewriter->operands)
+                         ? rewriter->operands
+                         : NEW_ARRAY(rewriter->builder.context->arena, Instr *, old->count);
+    for (unsigned k = 0; k < old->count; k++) model.operands[k] = copy_of(old->operands[k]);
+    if (old->op == OP_BREAK || old->op == OP_CONTINUE) model.target = old->target->copy;
+    model.span = rewriter->builder.span;
+    return model;
+}
+
+/* A loop's header must keep its test. */
+static bool has_jumped(const Block *block) {
+    return !block_continues(block) && !(block->owner && block->owner->op == OP_LOOP && block == block->owner->blocks);
+}
+
+void copy_block(Rewriter *rewriter, const Block *old) {
+    Builder *builder = &rewriter->builder;
+    Span outer = builder->span;
+    for (Instr *instr = old->first; instr && !has_jumped(builder->block); instr = instr->next) {
+        /* Library code that is expanded in a program takes the place of its call. */
+        builder->span = span_is_users(instr->span) || !span_is_users(outer) ? instr->span : outer;
+        instr->copy = rewriter->replace(rewriter, instr);
+    }
+    builder->span = outer;
+}
+
+Instr *copy_instr(Rewriter *rewriter, Instr *old) {
+    Builder *builder = &rewriter->builder;
+    Instr model = model_of(rewriter, old);
+    if (old->op == OP_IF && is_constant(model.operands[0])) {
+        copy_block(rewriter, &old->blocks[!model.operands[0]->scalar.integer]);
+        return NULL;
+    }
+    Instr *new = old->copy = build(builder, model);
+    if (old->name && new) give_name(builder->context->arena, new, old->name, old->is_declared);
+    for (unsigned k = 0; k < block_count(old); k++) {
+        Block *outer = builder_enter(builder, &new->blocks[k]);
+        copy_block(rewriter, &old->blocks[k]);
+        builder_leave(builder, outer);
+        if (old->op == OP_LOOP) new->blocks[HEADER].is_open = k != STEP;
+    }
+    return new;
+}
+
+void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *function,
+                   Instr *(*replace)(Rewriter *, Instr *)) {
+    Context *context = lowering->context;
+    Function *result = NEW(context->arena, Function);
+    *result = (Function){.name = function->name,
+                         .instance = function->instance,
+                         .span = function->span,
+                         .result = function->result,
+                         .body.is_open = true,
+                         .is_library = function->is_library,
+                         .always_inline = function->always_inline};
+    for (size_t k = 0; k < function->parameters.count; k++) {
+        Instr *parameter = function->parameters.items[k];
+        parameter->copy = instr_new(context, parameter);
+        PUSH(context->arena, result->parameters, parameter->copy);
+    }
+    *rewriter = (Rewriter){.builder = {context, &result->body, function->span, NULL},
+                           .lowering = lowering,
+                           .result = result,
+                           .replace = replace};
+}
+
+Function *finish_rewrite(Rewriter *rewriter, Function *function) {
+    copy_block(rewriter, &function->body);
+    rewriter->result->body.is_open = false;
+    summarise(rewriter->result);
+    return rewriter->result;
+}
+
+Function *rewrite(const Lowering *lowering, Function *function, Instr *(*replace)(Rewriter *, Instr *)) {
+    Rewriter rewriter;
+    start_rewrite(&rewriter, lowering, function, replace);
+    return finish_rewrite(&rewriter, function);
+}

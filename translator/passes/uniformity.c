@@ -1,0 +1,120 @@
+/* Finds what may differ between the items of a group, and so which barriers could be missed. */
+#include <limits.h>
+
+#include "passes/passes.h"
+
+/* In `mark`. A variable's says what it holds now, and a loop's whether items may leave it apart. */
+enum { UNIFORM, DIVERGENT };
+
+typedef struct {
+    const Lowering *lowering;
+    unsigned changes;
+} Analysis;
+
+/* Why only some items may be at some point: a condition or a jump, and how far out it matters. */
+typedef struct {
+    const Instr *cause;
+    unsigned depth; /* of the outermost construct that a divergent jump goes to */
+} Divergence;
+
+bool is_divergent(const Instr *instr) {
+    return instr->parent && instr->mark == DIVERGENT;
+}
+
+static void diverge(Analysis *analysis, Instr *instr) {
+    analysis->changes += instr->mark != DIVERGENT;
+    instr->mark = DIVERGENT;
+}
+
+/* For a reference: whether it, or what it points to, may differ. */
+static bool operand_differs(Instr *operand) {
+    for (; operand->op == OP_ELEMENT || operand->op == OP_MEMBER; operand = operand->operands[0])
+        if (is_divergent(operand)) return true;
+    bool others_write_it = operand->space == SPACE_SHARED || (operand->space == SPACE_GLOBAL && !(operand->flags & READ_ONLY));
+    return others_write_it || is_divergent(operand);
+}
+
+static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
+    bool differs = effects_of(instr) & VARIES;
+    bool is_address = instr->op == OP_ELEMENT || instr->op == OP_MEMBER;
+    for (unsigned k = is_address; k < instr->count; k++) differs |= operand_differs(instr->operands[k]);
+    if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
+    if (differs || (cause && instr->op == OP_CHECK)) diverge(analysis, instr);
+
+    for (unsigned k = 0; k < instr->count; k++) {
+        Instr *root = writes_operand(instr, k) ? root_of(instr->operands[k]) : NULL;
+        if (!root || !is_private_variable(root)) continue;
+        bool starts_afresh = instr->op == OP_STORE && instr->operands[0] == root && instr->parent == root->parent;
+        if (starts_afresh) root->mark = cause || is_divergent(instr->operands[1]);
+        else if (differs || cause) diverge(analysis, root);
+    }
+}
+
+static void check_collective(const Analysis *analysis, const Instr *instr, const Instr *cause) {
+    Context *context = analysis->lowering->context;
+    bool declares = instr->op == OP_CLEAR && instr->operands[0]->space == SPACE_SHARED;
+    if (!declares && !(effects_of(instr) & COLLECTIVE)) return;
+    const char *what = declares ? "a shared variable" : instr->op == OP_BARRIER ? "a barrier" : "a group function";
+    if (!analysis->lowering->kernel->group_size) {
+        error_at(context, instr->span, "%s needs a kernel with a group", what);
+        suggest(context, "give '%s' a clause such as 'group (t < 256)'", analysis->lowering->kernel->function->name);
+    } else if (cause) {
+        error_at(context, instr->span, "%s must be under uniform control, but some items of the group may not reach this one", what);
+        note_at(context, cause->span, "%s", op_info[cause->op].effects & JUMPS ? "some items may leave here"
+                                                                               : "this can differ between them");
+    }
+}
+
+static Divergence outermost(Divergence a, Divergence b) {
+    return b.depth < a.depth ? b : a;
+}
+
+static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause, unsigned depth);
+
+static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause, unsigned depth) {
+    Divergence escape;
+    for (unsigned before = analysis->changes - 1; before != analysis->changes;) {
+        before = analysis->changes;
+        escape = (Divergence){NULL, UINT_MAX};
+        for (unsigned k = 0; k < block_count(loop); k++) {
+            escape = outermost(escape, visit_block(analysis, &loop->blocks[k], cause, depth + 2));
+            const Instr *test = loop->blocks[HEADER].last->operands[0];
+            if (!cause && (is_divergent(test) || escape.depth <= depth)) {
+                cause = is_divergent(test) ? test : escape.cause;
+                analysis->changes++;
+            }
+        }
+    }
+    if (cause) loop->mark = DIVERGENT;
+    return escape;
+}
+
+/* A construct at `depth` is left by its breaks; its continues count as one deeper. */
+static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause, unsigned depth) {
+    Divergence escape = {NULL, UINT_MAX};
+    FOR_INSTRS (instr, block) {
+        Divergence inner = {NULL, UINT_MAX};
+        instr->id = depth;
+        check_collective(analysis, instr, cause);
+        if (instr->op == OP_LOOP) {
+            inner = visit_loop(analysis, instr, cause, depth);
+        } else if (instr->blocks) {
+            const Instr *condition = instr->op == OP_IF && is_divergent(instr->operands[0]) ? instr->operands[0] : NULL;
+            for (unsigned k = 0; k < block_count(instr); k++)
+                inner = outermost(inner, visit_block(analysis, &instr->blocks[k], cause ? cause : condition, depth + 2));
+        } else if (instr->op == OP_BREAK || instr->op == OP_CONTINUE) {
+            if (cause) inner = (Divergence){instr, instr->target->id + (instr->op == OP_CONTINUE)};
+        } else {
+            visit_value(analysis, instr, cause);
+        }
+        if (inner.depth >= depth) continue;
+        escape = outermost(escape, inner);
+        if (!cause) cause = inner.cause;
+    }
+    return escape;
+}
+
+void check_uniformity(const Lowering *lowering, Function *function) {
+    FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
+    visit_block(&(Analysis){lowering, 0}, &function->body, NULL, 0);
+}

@@ -1,0 +1,265 @@
+/* The translator's interface. Each call runs its work with an escape for when memory runs out or a
+ * limit is passed, and in the C locale and default floating-point state, whatever the host's are. */
+#include <fenv.h>
+#include <locale.h>
+#include <stdlib.h>
+
+#include "emit/emit.h"
+#include "front/front.h"
+#include "verify_source.h"
+
+struct Program {
+    Arena arena;
+    Context context;
+    Checker *checker;
+    bool is_broken; /* it did not open, or was abandoned half-way: every later call fails */
+};
+
+/* The arguments and the result of any call. */
+typedef struct {
+    const TranslateOptions *options;
+    const char *name, *text;
+    const void *items;
+    size_t count;
+    unsigned number;
+    const void *result;
+} Request;
+
+typedef void Work(Program *program, Request *request);
+
+static bool attempt(Program *program, Work *work, Request *request) {
+    jmp_buf escape;
+    program->arena.escape = &escape;
+    if (setjmp(escape)) return false;
+    work(program, request);
+    return true;
+}
+
+static const void *perform(Program *program, Work *work, Request *request) {
+    if (program->is_broken) return NULL;
+    Context *context = &program->context;
+    context->diagnostics = (Text){.arena = &program->arena};
+    context->reported = (Map){0};
+    context->error_count = context->instructions = 0;
+
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), hosts = uselocale(plain);
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    program->is_broken = !attempt(program, work, request);
+    fesetenv(&environment);
+    uselocale(hosts);
+    if (plain) freelocale(plain);
+    return program_failed(program) ? NULL : request->result;
+}
+
+bool program_failed(const Program *program) {
+    return program->is_broken || program->context.error_count;
+}
+
+bool program_out_of_memory(const Program *program) {
+    return program->arena.exhausted;
+}
+
+const char *program_diagnostics(const Program *program) {
+    return program->arena.exhausted ? "error: out of memory while translating\n" : text_string(&program->context.diagnostics);
+}
+
+/* ---- Opening ---- */
+
+static const char *const *copy_strings(Arena *arena, const char *const *strings, size_t count) {
+    const char **copies = NEW_ARRAY(arena, const char *, count);
+    for (size_t k = 0; k < count; k++) copies[k] = string_copy(arena, strings[k], strlen(strings[k]));
+    return copies;
+}
+
+static void start(Program *program, Request *request) {
+    TranslateOptions *options = &program->context.options;
+    if (request->options) *options = *request->options;
+    options->definitions = copy_strings(&program->arena, options->definitions, options->definition_count);
+    options->import_folders = copy_strings(&program->arena, options->import_folders, options->import_folder_count);
+    program->checker = checker_new(&program->context);
+}
+
+static Program *open_program(Work *load, Request request) {
+    Program *program = calloc(1, sizeof *program);
+    if (!program) return NULL;
+    program->context.arena = &program->arena;
+    perform(program, start, &request);
+    if (!program_failed(program)) perform(program, load, &request);
+    program->is_broken = program_failed(program);
+    return program;
+}
+
+static void open_file(Program *program, Request *request) {
+    load_file(program->checker, request->name);
+}
+
+Program *program_from_file(const char *path, const TranslateOptions *options) {
+    return open_program(open_file, (Request){options, .name = path});
+}
+
+static void open_text(Program *program, Request *request) {
+    load_text(program->checker, request->name, request->text, request->count);
+}
+
+Program *program_from_text(const char *name, const char *text, size_t length, const TranslateOptions *options) {
+    return open_program(open_text, (Request){options, name, text, .count = length});
+}
+
+static void open_expression(Program *program, Request *request) {
+    load_expression(program->checker, request->text, request->items, request->count, request->number);
+}
+
+Program *program_from_expression(const char *expression, const ExpressionOperand *operands, size_t operand_count,
+                                 uint32_t rank, const TranslateOptions *options) {
+    return open_program(open_expression, (Request){options, NULL, expression, operands, operand_count, rank, NULL});
+}
+
+void program_free(Program *program) {
+    if (program) arena_free(&program->arena);
+    free(program);
+}
+
+/* ---- What it holds ---- */
+
+const ProgramFile *program_files(const Program *program, size_t *count) {
+    *count = 0;
+    return program->checker ? loaded_files(program->checker, count) : NULL;
+}
+
+const KernelOutline *program_kernels(const Program *program, size_t *count) {
+    *count = 0;
+    return program->checker ? kernel_outlines(program->checker, count) : NULL;
+}
+
+static const char *const *perform_for_names(Program *program, Work *work, size_t *count) {
+    Request request = {0};
+    const char *const *names = perform(program, work, &request);
+    *count = names ? request.count : 0;
+    return names;
+}
+
+static void list_library(Program *program, Request *request) {
+    request->result = (const void *)library_names(program->checker, &request->count);
+}
+
+const char *const *program_library_names(Program *program, size_t *count) {
+    return perform_for_names(program, list_library, count);
+}
+
+static void list_instances(Program *program, Request *request) {
+    Names names = default_instances(program->checker, false);
+    request->count = names.count;
+    request->result = arena_copy(&program->arena, (const void *)names.items, names.count, sizeof *names.items);
+}
+
+const char *const *program_default_instances(Program *program, size_t *count) {
+    return perform_for_names(program, list_instances, count);
+}
+
+static void deduce(Program *program, Request *request) {
+    request->result = deduce_instance(program->checker, request->name, request->items, request->count);
+}
+
+const char *program_deduce(Program *program, const char *kernel, const ArgumentHint *hints, size_t hint_count) {
+    return perform(program, deduce, &(Request){.name = kernel, .items = hints, .count = hint_count});
+}
+
+/* ---- Checking and lowering ---- */
+
+static Lowering *new_lowering(Program *program, const Kernel *kernel) {
+    Lowering *lowering = NEW(&program->arena, Lowering);
+    *lowering = (Lowering){.context = &program->context, .library = program->checker, .kernel = kernel};
+    return lowering;
+}
+
+static void analyse(Kernel *kernel, void *program) {
+    analyse_kernel(new_lowering(program, kernel));
+}
+
+static void check(Program *program, Request *request) {
+    check_templates(program->checker, analyse, program);
+    request->result = program;
+}
+
+bool program_check(Program *program) {
+    return perform(program, check, &(Request){0});
+}
+
+typedef LIST(Lowering *) Variants;
+
+/* Adds the kernel's variants, best first. With `dump`, it gets the IR after `pass`. */
+static void lower(Program *program, const Kernel *kernel, kdsl_target target, Variants *variants, Text *dump, const char *pass) {
+    for (int is_fast = !program->context.options.unoptimised; kernel && is_fast >= 0; is_fast--) {
+        Lowering *lowering = new_lowering(program, kernel);
+        lowering->is_fast = is_fast;
+        lowering->lanes = target_table(target)->lanes;
+        lowering->variant.target = target;
+        lowering->dump = dump;
+        lowering->dump_after = pass;
+        if (dump) text_printf(dump, "// %s, %s variant\n\n", kernel->signature.name, is_fast ? "fast" : "general");
+        if (!lower_kernel(lowering)) return;
+        PUSH(&program->arena, *variants, lowering);
+    }
+}
+
+static void describe(Program *program, Request *request) {
+    const Kernel *kernel = check_instance(program->checker, request->name);
+    if (!kernel) return;
+    Variants lowered = {0};
+    for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++)
+        if (request->number >> target & 1) lower(program, kernel, target, &lowered, NULL, NULL);
+
+    kdsl_kernel_descriptor *descriptor = arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
+    kdsl_variant *variants = NEW_ARRAY(&program->arena, kdsl_variant, lowered.count);
+    for (size_t k = 0; k < lowered.count; k++) {
+        Lowering *lowering = lowered.items[k];
+        lowering->variant.source = emit_source(&program->context, target_table(lowering->variant.target), &lowering, 1);
+        variants[k] = lowering->variant;
+        descriptor->first_double_line = first_double_line(&program->context, lowering->entry);
+    }
+    descriptor->variant_count = (uint32_t)lowered.count;
+    descriptor->variants = variants;
+    request->result = descriptor;
+}
+
+const kdsl_kernel_descriptor *program_describe(Program *program, const char *instance, unsigned targets) {
+    return perform(program, describe, &(Request){.name = instance, .number = targets});
+}
+
+/* The source of the instances, or with a pass's name, their IR after it. */
+static void translate(Program *program, Request *request) {
+    const char *const *instances = request->items, *pass = request->name;
+    if (pass && (!is_one_of(pass, pass_names) || strchr(pass, ' '))) {
+        error_at(&program->context, (Span){0}, "there is no pass '%s'; the passes are: %s", pass, pass_names);
+        return;
+    }
+    Text dump = {.arena = &program->arena};
+    Variants variants = {0};
+    for (size_t k = 0; k < request->count; k++)
+        lower(program, check_instance(program->checker, instances[k]), request->number, &variants, pass ? &dump : NULL, pass);
+    request->result = pass ? text_string(&dump)
+                           : emit_source(&program->context, target_table(request->number), variants.items, variants.count);
+}
+
+const char *program_dump(Program *program, kdsl_target target, const char *const *instances, size_t count, const char *pass) {
+    return perform(program, translate, &(Request){.name = pass, .items = (const void *)instances, .count = count, .number = target});
+}
+
+const char *program_source(Program *program, kdsl_target target, const char *const *instances, size_t count) {
+    return program_dump(program, target, instances, count, NULL);
+}
+
+static void verify(Program *program, Request *request) {
+    Names instances = default_instances(program->checker, true);
+    for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL && !program_failed(program); target++) {
+        *request = (Request){.items = (const void *)instances.items, .count = instances.count, .number = target};
+        translate(program, request);
+        if (!program_failed(program)) verify_source(&program->context, target, request->result);
+    }
+}
+
+bool program_verify(Program *program) {
+    return perform(program, verify, &(Request){0});
+}
