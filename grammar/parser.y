@@ -10,7 +10,7 @@
 %define api.prefix {kdsl_yy}
 %define api.location.type {Span}
 %define parse.error custom
-%define parse.lac full
+%define lr.default-reduction consistent
 %param {Reader *reader}
 %locations
 %expect 0

@@ -21,7 +21,8 @@ void report_directive(Reader *reader) {
         suggest(context, "write a plain 'if' on a constant; a file is imported only once");
     else if (same_string(word, "pragma"))
         suggest(context, "remove it: the only pragma is '#pragma unroll'");
-    else suggest(context, "a comment starts with //");
+    else
+        suggest(context, "a comment starts with //");
 }
 
 void report_foreign_word(Reader *reader) {
@@ -42,16 +43,17 @@ void report_stray_character(Reader *reader, Span span) {
         utf8proc_int32_t character;
         const char *fix;
     } lookalikes[] = {
-        {0x2212, "'-'"},  {0x2013, "'-'"},  {0x2014, "'-'"},     {0x2010, "'-'"},
-        {0x00D7, "'*'"},  {0x00B7, "'*'"},  {0x22C5, "'*'"},     {0x2217, "'*'"},
-        {0x00F7, "'/'"},  {0x2264, "'<='"}, {0x2265, "'>='"},    {0x2260, "'!='"},
+        {0x2212, "'-'"},   {0x2013, "'-'"},   {0x2014, "'-'"},     {0x2010, "'-'"},
+        {0x00D7, "'*'"},   {0x00B7, "'*'"},   {0x22C5, "'*'"},     {0x2217, "'*'"},
+        {0x00F7, "'/'"},   {0x2264, "'<='"},  {0x2265, "'>='"},    {0x2260, "'!='"},
         {0x00B2, "'**2'"}, {0x00B3, "'**3'"}, {0x221A, "sqrt(x)"}, {0x201C, "'\"'"},
-        {0x201D, "'\"'"}, {0x2018, "'\"'"}, {0x2019, "'\"'"},    {0x00A0, "a plain space"},
+        {0x201D, "'\"'"},  {0x2018, "'\"'"},  {0x2019, "'\"'"},    {0x00A0, "a plain space"},
     };
     Context *context = reader->context;
     utf8proc_int32_t character;
-    utf8proc_ssize_t size = utf8proc_iterate(
-        (const utf8proc_uint8_t *)span.source->text + span.start, span.end - span.start, &character);
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const utf8proc_uint8_t *)span.source->text + span.start,
+                         span.end - span.start, &character);
     span.end = span.start + (size < 0 ? 1 : (uint32_t)size);
     if (character <= 0) {
         error_at(context, span, "this is not UTF-8 text");
@@ -100,8 +102,10 @@ void report_unexpected(Reader *reader, Span span, const char *expected, bool at_
     if (same_string(expected, "';'") && strpbrk(span_text(context->arena, gap), "\r\n"))
         span = (Span){span.source, gap.start, gap.start};
 
-    if (at_end) error_at(context, span, "expected %s, but the text ends here", expected);
-    else error_at(context, span, "expected %s before '%s'", expected, found);
+    if (at_end)
+        error_at(context, span, "expected %s, but the text ends here", expected);
+    else
+        error_at(context, span, "expected %s before '%s'", expected, found);
     const char *fix = habit_fix(previous) ? habit_fix(previous) : habit_fix(found);
     if (fix) suggest(context, "%s", fix);
 }

@@ -1,5 +1,6 @@
 /* The translator's interface. Each call runs its work with an escape for when memory runs out or a
- * limit is passed, and in the C locale and default floating-point state, whatever the host's are. */
+ * limit is passed, and in the C locale and default floating-point state, whatever the host's are.
+ */
 #include <fenv.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -62,22 +63,26 @@ bool program_out_of_memory(const Program *program) {
 }
 
 const char *program_diagnostics(const Program *program) {
-    return program->arena.exhausted ? "error: out of memory while translating\n" : text_string(&program->context.diagnostics);
+    return program->arena.exhausted ? "error: out of memory while translating\n"
+                                    : text_string(&program->context.diagnostics);
 }
 
 /* ---- Opening ---- */
 
 static const char *const *copy_strings(Arena *arena, const char *const *strings, size_t count) {
     const char **copies = NEW_ARRAY(arena, const char *, count);
-    for (size_t k = 0; k < count; k++) copies[k] = string_copy(arena, strings[k], strlen(strings[k]));
+    for (size_t k = 0; k < count; k++)
+        copies[k] = string_copy(arena, strings[k], strlen(strings[k]));
     return copies;
 }
 
 static void start(Program *program, Request *request) {
     TranslateOptions *options = &program->context.options;
     if (request->options) *options = *request->options;
-    options->definitions = copy_strings(&program->arena, options->definitions, options->definition_count);
-    options->import_folders = copy_strings(&program->arena, options->import_folders, options->import_folder_count);
+    options->definitions =
+        copy_strings(&program->arena, options->definitions, options->definition_count);
+    options->import_folders =
+        copy_strings(&program->arena, options->import_folders, options->import_folder_count);
     program->checker = checker_new(&program->context);
 }
 
@@ -103,17 +108,21 @@ static void open_text(Program *program, Request *request) {
     load_text(program->checker, request->name, request->text, request->count);
 }
 
-Program *program_from_text(const char *name, const char *text, size_t length, const TranslateOptions *options) {
+Program *program_from_text(const char *name, const char *text, size_t length,
+                           const TranslateOptions *options) {
     return open_program(open_text, (Request){options, name, text, .count = length});
 }
 
 static void open_expression(Program *program, Request *request) {
-    load_expression(program->checker, request->text, request->items, request->count, request->number);
+    load_expression(program->checker, request->text, request->items, request->count,
+                    request->number);
 }
 
-Program *program_from_expression(const char *expression, const ExpressionOperand *operands, size_t operand_count,
-                                 uint32_t rank, const TranslateOptions *options) {
-    return open_program(open_expression, (Request){options, NULL, expression, operands, operand_count, rank, NULL});
+Program *program_from_expression(const char *expression, const ExpressionOperand *operands,
+                                 size_t operand_count, uint32_t rank,
+                                 const TranslateOptions *options) {
+    return open_program(open_expression,
+                        (Request){options, NULL, expression, operands, operand_count, rank, NULL});
 }
 
 void program_free(Program *program) {
@@ -151,7 +160,8 @@ const char *const *program_library_names(Program *program, size_t *count) {
 static void list_instances(Program *program, Request *request) {
     Names names = default_instances(program->checker, false);
     request->count = names.count;
-    request->result = arena_copy(&program->arena, (const void *)names.items, names.count, sizeof *names.items);
+    request->result =
+        arena_copy(&program->arena, (const void *)names.items, names.count, sizeof *names.items);
 }
 
 const char *const *program_default_instances(Program *program, size_t *count) {
@@ -159,18 +169,22 @@ const char *const *program_default_instances(Program *program, size_t *count) {
 }
 
 static void deduce(Program *program, Request *request) {
-    request->result = deduce_instance(program->checker, request->name, request->items, request->count);
+    request->result =
+        deduce_instance(program->checker, request->name, request->items, request->count);
 }
 
-const char *program_deduce(Program *program, const char *kernel, const ArgumentHint *hints, size_t hint_count) {
-    return perform(program, deduce, &(Request){.name = kernel, .items = hints, .count = hint_count});
+const char *program_deduce(Program *program, const char *kernel, const ArgumentHint *hints,
+                           size_t hint_count) {
+    return perform(program, deduce,
+                   &(Request){.name = kernel, .items = hints, .count = hint_count});
 }
 
 /* ---- Checking and lowering ---- */
 
 static Lowering *new_lowering(Program *program, const Kernel *kernel) {
     Lowering *lowering = NEW(&program->arena, Lowering);
-    *lowering = (Lowering){.context = &program->context, .library = program->checker, .kernel = kernel};
+    *lowering =
+        (Lowering){.context = &program->context, .library = program->checker, .kernel = kernel};
     return lowering;
 }
 
@@ -190,7 +204,8 @@ bool program_check(Program *program) {
 typedef LIST(Lowering *) Variants;
 
 /* Adds the kernel's variants, best first. With `dump`, it gets the IR after `pass`. */
-static void lower(Program *program, const Kernel *kernel, kdsl_target target, Variants *variants, Text *dump, const char *pass) {
+static void lower(Program *program, const Kernel *kernel, kdsl_target target, Variants *variants,
+                  Text *dump, const char *pass) {
     for (int is_fast = !program->context.options.unoptimised; kernel && is_fast >= 0; is_fast--) {
         Lowering *lowering = new_lowering(program, kernel);
         lowering->is_fast = is_fast;
@@ -198,7 +213,9 @@ static void lower(Program *program, const Kernel *kernel, kdsl_target target, Va
         lowering->variant.target = target;
         lowering->dump = dump;
         lowering->dump_after = pass;
-        if (dump) text_printf(dump, "// %s, %s variant\n\n", kernel->signature.name, is_fast ? "fast" : "general");
+        if (dump)
+            text_printf(dump, "// %s, %s variant\n\n", kernel->signature.name,
+                        is_fast ? "fast" : "general");
         if (!lower_kernel(lowering)) return;
         PUSH(&program->arena, *variants, lowering);
     }
@@ -211,11 +228,13 @@ static void describe(Program *program, Request *request) {
     for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++)
         if (request->number >> target & 1) lower(program, kernel, target, &lowered, NULL, NULL);
 
-    kdsl_kernel_descriptor *descriptor = arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
+    kdsl_kernel_descriptor *descriptor =
+        arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
     kdsl_variant *variants = NEW_ARRAY(&program->arena, kdsl_variant, lowered.count);
     for (size_t k = 0; k < lowered.count; k++) {
         Lowering *lowering = lowered.items[k];
-        lowering->variant.source = emit_source(&program->context, target_table(lowering->variant.target), &lowering, 1);
+        lowering->variant.source =
+            emit_source(&program->context, target_table(lowering->variant.target), &lowering, 1);
         variants[k] = lowering->variant;
         descriptor->first_double_line = first_double_line(&program->context, lowering->entry);
     }
@@ -224,7 +243,8 @@ static void describe(Program *program, Request *request) {
     request->result = descriptor;
 }
 
-const kdsl_kernel_descriptor *program_describe(Program *program, const char *instance, unsigned targets) {
+const kdsl_kernel_descriptor *program_describe(Program *program, const char *instance,
+                                               unsigned targets) {
     return perform(program, describe, &(Request){.name = instance, .number = targets});
 }
 
@@ -232,29 +252,39 @@ const kdsl_kernel_descriptor *program_describe(Program *program, const char *ins
 static void translate(Program *program, Request *request) {
     const char *const *instances = request->items, *pass = request->name;
     if (pass && (!is_one_of(pass, pass_names) || strchr(pass, ' '))) {
-        error_at(&program->context, (Span){0}, "there is no pass '%s'; the passes are: %s", pass, pass_names);
+        error_at(&program->context, (Span){0}, "there is no pass '%s'; the passes are: %s", pass,
+                 pass_names);
         return;
     }
     Text dump = {.arena = &program->arena};
     Variants variants = {0};
     for (size_t k = 0; k < request->count; k++)
-        lower(program, check_instance(program->checker, instances[k]), request->number, &variants, pass ? &dump : NULL, pass);
+        lower(program, check_instance(program->checker, instances[k]), request->number, &variants,
+              pass ? &dump : NULL, pass);
     request->result = pass ? text_string(&dump)
-                           : emit_source(&program->context, target_table(request->number), variants.items, variants.count);
+                           : emit_source(&program->context, target_table(request->number),
+                                         variants.items, variants.count);
 }
 
-const char *program_dump(Program *program, kdsl_target target, const char *const *instances, size_t count, const char *pass) {
-    return perform(program, translate, &(Request){.name = pass, .items = (const void *)instances, .count = count, .number = target});
+const char *program_dump(Program *program, kdsl_target target, const char *const *instances,
+                         size_t count, const char *pass) {
+    return perform(
+        program, translate,
+        &(Request){
+            .name = pass, .items = (const void *)instances, .count = count, .number = target});
 }
 
-const char *program_source(Program *program, kdsl_target target, const char *const *instances, size_t count) {
+const char *program_source(Program *program, kdsl_target target, const char *const *instances,
+                           size_t count) {
     return program_dump(program, target, instances, count, NULL);
 }
 
 static void verify(Program *program, Request *request) {
     Names instances = default_instances(program->checker, true);
-    for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL && !program_failed(program); target++) {
-        *request = (Request){.items = (const void *)instances.items, .count = instances.count, .number = target};
+    for (kdsl_target target = KDSL_TARGET_CUDA;
+         target <= KDSL_TARGET_OPENCL && !program_failed(program); target++) {
+        *request = (Request){
+            .items = (const void *)instances.items, .count = instances.count, .number = target};
         translate(program, request);
         if (!program_failed(program)) verify_source(&program->context, target, request->result);
     }

@@ -37,9 +37,9 @@ void cleanup_now(Cleanup *cleanup);
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_allocate(arena, count, sizeof(Type)))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-#define LIST(Type) \
-    struct { \
-        Type *items; \
+#define LIST(Type)              \
+    struct {                    \
+        Type *items;            \
         size_t count, capacity; \
     }
 
@@ -47,9 +47,9 @@ void cleanup_now(Cleanup *cleanup);
 void *list_grown(Arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
 /* The value must not itself push to the list. */
-#define PUSH(arena, list, ...) \
+#define PUSH(arena, list, ...)                                                              \
     ((list).items = list_grown(arena, (void *)(list).items, (list).count, &(list).capacity, \
-                               sizeof(list).items[0]), \
+                               sizeof(list).items[0]),                                      \
      (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
 
 #endif

@@ -31,10 +31,12 @@ static void add_excerpt(Context *context, Span span, Position position) {
         utf8proc_ssize_t size =
             utf8proc_iterate((const utf8proc_uint8_t *)text + at, end - at, &character);
         int width = size < 0 ? 1 : utf8proc_charwidth(character);
-        if (character == '\t') width = 4, text_add(&line, "    ");
+        if (character == '\t')
+            width = 4, text_add(&line, "    ");
         else if (size < 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC)
             width = 1, text_add(&line, "?");
-        else text_add_bytes(&line, text + at, (size_t)size);
+        else
+            text_add_bytes(&line, text + at, (size_t)size);
         for (; width > 0 && (at < span.start || at < span.end); width--) {
             text_add(&marks, at < span.start ? " " : has_caret ? "~" : "^");
             has_caret = at >= span.start;
@@ -63,9 +65,9 @@ static void add_message(Context *context, Span span, const char *colour, const c
 
 static void add_error(Context *context, Span span, const char *message) {
     context->error_count++;
-    const char *place =
-        span.source ? string_printf(context->arena, "%u %s", span.start, span.source->path)
-                    : message;
+    const char *place = span.source
+                            ? string_printf(context->arena, "%u %s", span.start, span.source->path)
+                            : message;
     context->is_muted = map_find_name(&context->reported, place);
     if (context->is_muted) return;
     if (context->reported.count == MAX_ERRORS) {
@@ -81,9 +83,9 @@ static void add_error(Context *context, Span span, const char *message) {
 }
 
 /* Sets `message` from the arguments after `format`. */
-#define FORMAT_MESSAGE() \
-    va_list arguments; \
-    va_start(arguments, format); \
+#define FORMAT_MESSAGE()                                                     \
+    va_list arguments;                                                       \
+    va_start(arguments, format);                                             \
     const char *message = string_vprintf(context->arena, format, arguments); \
     va_end(arguments)
 

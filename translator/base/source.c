@@ -21,8 +21,10 @@ Position span_position(Arena *arena, Span span) {
     size_t low = 0, high = source->line_starts.count;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
-        if (source->line_starts.items[middle] <= span.start) low = middle;
-        else high = middle;
+        if (source->line_starts.items[middle] <= span.start)
+            low = middle;
+        else
+            high = middle;
     }
     uint32_t start = source->line_starts.items[low];
     uint32_t end = start + (uint32_t)strcspn(source->text + start, "\r\n");

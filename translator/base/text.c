@@ -63,10 +63,14 @@ const char *string_escaped(Arena *arena, const char *string) {
     Text text = {.arena = arena};
     for (const char *next = string; *next; next++) {
         unsigned char byte = (unsigned char)*next;
-        if (byte == '\n') text_add(&text, "\\n");
-        else if (byte == '"' || byte == '\\' || byte == '?') text_printf(&text, "\\%c", byte);
-        else if (byte < ' ' || byte > '~') text_printf(&text, "\\%03o", byte);
-        else text_add_bytes(&text, next, 1);
+        if (byte == '\n')
+            text_add(&text, "\\n");
+        else if (byte == '"' || byte == '\\' || byte == '?')
+            text_printf(&text, "\\%c", byte);
+        else if (byte < ' ' || byte > '~')
+            text_printf(&text, "\\%03o", byte);
+        else
+            text_add_bytes(&text, next, 1);
     }
     return text_string(&text);
 }

@@ -2,19 +2,29 @@
 #include "emit/target.h"
 
 /* Signed overflow is undefined in C, so what might wrap is done without a sign. */
-#define WRAPPING(op, name, symbol, precedence) \
-    {op, SIGNED, 0, NO_WRAP, precedence, "$0 " symbol " $1", NULL}, \
-    {op, SIGNED, 0, 0, POSTFIX, "kdsl_" name "_$N($0, $1)", \
-     "$I$T kdsl_" name "_$N($T a, $T b) {\n    return ($T)(($U)a " symbol " ($U)b);\n}\n"}, \
-    {op, ALL_TYPES, 0, 0, precedence, "$0 " symbol " $1", NULL}
+#define WRAPPING(op, name, symbol, precedence)                                                  \
+    {op, SIGNED, 0, NO_WRAP, precedence, "$0 " symbol " $1", NULL},                             \
+        {op,                                                                                    \
+         SIGNED,                                                                                \
+         0,                                                                                     \
+         0,                                                                                     \
+         POSTFIX,                                                                               \
+         "kdsl_" name "_$N($0, $1)",                                                            \
+         "$I$T kdsl_" name "_$N($T a, $T b) {\n    return ($T)(($U)a " symbol " ($U)b);\n}\n"}, \
+    {                                                                                           \
+        op, ALL_TYPES, 0, 0, precedence, "$0 " symbol " $1", NULL                               \
+    }
 
-#define OPERATOR(op, types, precedence, text) {op, types, 0, 0, precedence, text, NULL}
+#define OPERATOR(op, types, precedence, text) \
+    { op, types, 0, 0, precedence, text, NULL }
 
 /* The least integer divided by -1 overflows, and traps on a CPU. */
-#define DIVISION(op, name, if_minus_one, otherwise) \
-    {op, SIGNED, 0, 0, POSTFIX, "kdsl_" name "_$N($0, $1)", \
-     "$I$T kdsl_" name "_$N($T a, $T b) {\n    if (b == -1) return " if_minus_one ";\n" \
-     "    return " otherwise ";\n}\n"}
+#define DIVISION(op, name, if_minus_one, otherwise)                                            \
+    {                                                                                          \
+        op, SIGNED, 0, 0, POSTFIX, "kdsl_" name "_$N($0, $1)",                                 \
+            "$I$T kdsl_" name "_$N($T a, $T b) {\n    if (b == -1) return " if_minus_one ";\n" \
+            "    return " otherwise ";\n}\n"                                                   \
+    }
 #define MINUS_A "($T)(0 - ($U)a)"
 
 const Spelling common_spellings[] = {

@@ -1,20 +1,26 @@
 /* CUDA C, for NVRTC and for nvcc with its default flags. */
 #include "emit/target.h"
 
-#define CALL(op, types, text) {op, types, 0, 0, POSTFIX, text, NULL}
-#define CAST(op, types, results, text) {op, types, results, 0, PREFIX, text, NULL}
+#define CALL(op, types, text) \
+    { op, types, 0, 0, POSTFIX, text, NULL }
+#define CAST(op, types, results, text) \
+    { op, types, results, 0, PREFIX, text, NULL }
 
-#define SEED(op, types, name, instruction, registers) \
-    {op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)", \
-     "$I$T kdsl_" name "_$N($T x) {\n    $T result;\n" \
-     "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers "\"(x));\n" \
-     "    return result;\n}\n"}
+#define SEED(op, types, name, instruction, registers)                                         \
+    {                                                                                         \
+        op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)",                                     \
+            "$I$T kdsl_" name "_$N($T x) {\n    $T result;\n"                                 \
+            "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers \
+            "\"(x));\n"                                                                       \
+            "    return result;\n}\n"                                                         \
+    }
 
 /* The hardware saturates, but only from float to 32 bits does NaN give 0. */
-#define TRUNCATE(results, name) \
-    {OP_CONVERT, REALS, results, NO_WRAP, POSTFIX, "__$N2" name "_rz($0)", NULL}, \
-    {OP_CONVERT, REALS, results, 0, POSTFIX, "kdsl_$N_to_" name "($0)", \
-     "$I$T kdsl_$N_to_" name "($A x) {\n    return x == x ? __$N2" name "_rz(x) : 0;\n}\n"}
+#define TRUNCATE(results, name)                                                                   \
+    {OP_CONVERT, REALS, results, NO_WRAP, POSTFIX, "__$N2" name "_rz($0)", NULL}, {               \
+        OP_CONVERT, REALS, results, 0, POSTFIX, "kdsl_$N_to_" name "($0)",                        \
+            "$I$T kdsl_$N_to_" name "($A x) {\n    return x == x ? __$N2" name "_rz(x) : 0;\n}\n" \
+    }
 
 #define AS_BITS "(unsigned long long *)"
 
@@ -67,17 +73,21 @@ static const Spelling spellings[] = {
     CALL(OP_BITCAST, LONGS | ULONGS, "__longlong_as_double($0)"),
 
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
-     "$I$T kdsl_load_$N(const $T *from) {\n    const $V v = *(const $V *)from;\n    return {$C};\n}\n"},
+     "$I$T kdsl_load_$N(const $T *from) {\n    const $V v = *(const $V *)from;\n    return "
+     "{$C};\n}\n"},
     {OP_STORE, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_store_$N($0, $1)",
      "$Ivoid kdsl_store_$N($A *to, $A v) {\n    *($V *)to = $V{$P};\n}\n"},
 
     CAST(OP_ATOMIC_ADD, LONGS, 0, "($T)atomicAdd(" AS_BITS "$0, $1)"),
     CAST(OP_ATOMIC_EXCHANGE, LONGS, 0, "($T)atomicExch(" AS_BITS "$0, $1)"),
     CAST(OP_ATOMIC_CAS, LONGS, 0, "($T)atomicCAS(" AS_BITS "$0, $1, $2)"),
-    CALL(OP_ATOMIC_EXCHANGE, DOUBLES, "__longlong_as_double(atomicExch(" AS_BITS "$0, __double_as_longlong($1)))"),
-    CALL(OP_ATOMIC_CAS, FLOATS, "__int_as_float(atomicCAS((int *)$0, __float_as_int($1), __float_as_int($2)))"),
+    CALL(OP_ATOMIC_EXCHANGE, DOUBLES,
+         "__longlong_as_double(atomicExch(" AS_BITS "$0, __double_as_longlong($1)))"),
+    CALL(OP_ATOMIC_CAS, FLOATS,
+         "__int_as_float(atomicCAS((int *)$0, __float_as_int($1), __float_as_int($2)))"),
     CALL(OP_ATOMIC_CAS, DOUBLES,
-         "__longlong_as_double(atomicCAS(" AS_BITS "$0, __double_as_longlong($1), __double_as_longlong($2)))"),
+         "__longlong_as_double(atomicCAS(" AS_BITS
+         "$0, __double_as_longlong($1), __double_as_longlong($2)))"),
     CALL(OP_ATOMIC_ADD, ALL_TYPES, "atomicAdd($0, $1)"),
     CALL(OP_ATOMIC_MIN, ALL_TYPES, "atomicMin($0, $1)"),
     CALL(OP_ATOMIC_MAX, ALL_TYPES, "atomicMax($0, $1)"),
@@ -100,8 +110,8 @@ static const Spelling spellings[] = {
 const Target cuda_target = {
     .name = "CUDA C",
     .lanes = 32,
-    .scalars = {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned",
-                "long long", "unsigned long long", "float", "double"},
+    .scalars = {"bool", "signed char", "unsigned char", "short", "unsigned short", "int",
+                "unsigned", "long long", "unsigned long long", "float", "double"},
     .long_suffix = "LL",
     .long_modifier = "ll",
     .spaces = {"", "", "", "", ""},

@@ -18,13 +18,20 @@ static const char *define_type(Emitter *emitter, const Type *type) {
     Text fields = {.arena = emitter->arena};
     for (unsigned k = 0; k < type->count; k++) {
         const char *name = field_name(emitter, type, k);
-        if (type->fields) text_printf(&fields, "\n    %s;", declarator(emitter, part_type(type, k), name));
-        else if (k) text_printf(&fields, ", %s", name);
-        else text_printf(&fields, " %s", declarator(emitter, type->element, name));
+        if (type->fields)
+            text_printf(&fields, "\n    %s;", declarator(emitter, part_type(type, k), name));
+        else if (k)
+            text_printf(&fields, ", %s", name);
+        else
+            text_printf(&fields, " %s", declarator(emitter, type->element, name));
     }
-    if (tail_padding(type)) text_printf(&fields, "\n    %s kdsl_padding[%u];", stored_type(emitter, TYPE(UCHAR)), tail_padding(type));
-    const char *name = unique_name(emitter, string_printf(emitter->arena, "%s%s", prefix, ascii_name(emitter, type->name)));
-    text_printf(&emitter->types, "\ntypedef struct {%s%s} %s;\n", text_string(&fields), type->fields ? "\n" : "; ", name);
+    if (tail_padding(type))
+        text_printf(&fields, "\n    %s kdsl_padding[%u];", stored_type(emitter, TYPE(UCHAR)),
+                    tail_padding(type));
+    const char *name = unique_name(
+        emitter, string_printf(emitter->arena, "%s%s", prefix, ascii_name(emitter, type->name)));
+    text_printf(&emitter->types, "\ntypedef struct {%s%s} %s;\n", text_string(&fields),
+                type->fields ? "\n" : "; ", name);
     return name;
 }
 
@@ -43,8 +50,10 @@ const char *stored_type(Emitter *emitter, const Type *type) {
 
 /* An array of any rank is one row. */
 const char *declarator(Emitter *emitter, const Type *type, const char *name) {
-    if (!type->rank) return string_printf(emitter->arena, "%s %s", stored_type(emitter, type), name);
-    return string_printf(emitter->arena, "%s %s[%u]", stored_type(emitter, type->element), name, type->count);
+    if (!type->rank)
+        return string_printf(emitter->arena, "%s %s", stored_type(emitter, type), name);
+    return string_printf(emitter->arena, "%s %s[%u]", stored_type(emitter, type->element), name,
+                         type->count);
 }
 
 /* ---- Constants ---- */
@@ -64,22 +73,33 @@ static Code integer_code(Emitter *emitter, const Instr *constant) {
     const Type *type = constant->type;
     int64_t value = constant->scalar.integer;
     if (type == TYPE(BOOL)) return signed_code(value ? "true" : "false");
-    if (type->size < 4) return signed_code(string_printf(arena, "(%s)%" PRId64, value_type(emitter, type), value));
+    if (type->size < 4)
+        return signed_code(string_printf(arena, "(%s)%" PRId64, value_type(emitter, type), value));
 
     const char *suffix = type->size == 8 ? emitter->target->long_suffix : "";
-    if (type_is(type, UNSIGNED)) return signed_code(string_printf(arena, "%sU%s", digits_of(arena, (uint64_t)value), suffix));
+    if (type_is(type, UNSIGNED))
+        return signed_code(
+            string_printf(arena, "%sU%s", digits_of(arena, (uint64_t)value), suffix));
     if (value == type_minimum(type))
-        return (Code){string_printf(arena, "-%s%s - 1", digits_of(arena, (uint64_t)type_maximum(type)), suffix), SUM};
-    return signed_code(string_printf(arena, "%s%s%s", value < 0 ? "-" : "", digits_of(arena, (uint64_t)(value < 0 ? -value : value)), suffix));
+        return (Code){string_printf(arena, "-%s%s - 1",
+                                    digits_of(arena, (uint64_t)type_maximum(type)), suffix),
+                      SUM};
+    return signed_code(string_printf(arena, "%s%s%s", value < 0 ? "-" : "",
+                                     digits_of(arena, (uint64_t)(value < 0 ? -value : value)),
+                                     suffix));
 }
 
 static Code real_code(Emitter *emitter, const Instr *constant) {
     double value = constant->scalar.real;
-    const char *suffix = constant->type == TYPE(FLOAT) ? "f" : "", *sign = signbit(value) ? "-" : "";
+    const char *suffix = constant->type == TYPE(FLOAT) ? "f" : "",
+               *sign = signbit(value) ? "-" : "";
     emitter->uses_doubles |= !*suffix;
-    if (isnan(value)) return signed_code(string_printf(emitter->arena, "%s__builtin_nan%s(\"\")", sign, suffix));
-    if (isinf(value)) return signed_code(string_printf(emitter->arena, "%s__builtin_huge_val%s()", sign, suffix));
-    return signed_code(string_printf(emitter->arena, "%s%s", string_of_real(emitter->arena, value, *suffix), suffix));
+    if (isnan(value))
+        return signed_code(string_printf(emitter->arena, "%s__builtin_nan%s(\"\")", sign, suffix));
+    if (isinf(value))
+        return signed_code(string_printf(emitter->arena, "%s__builtin_huge_val%s()", sign, suffix));
+    return signed_code(string_printf(emitter->arena, "%s%s",
+                                     string_of_real(emitter->arena, value, *suffix), suffix));
 }
 
 const char *braces(Emitter *emitter, const Instr *aggregate) {
@@ -87,8 +107,10 @@ const char *braces(Emitter *emitter, const Instr *aggregate) {
     for (unsigned k = 0; k < aggregate->count; k++) {
         const Instr *part = aggregate->operands[k];
         text_add(&text, k ? ", " : "{");
-        if (part->type->rank || (is_constant(part) && part->count)) text_add(&text, braces(emitter, part));
-        else text_add(&text, code_of(emitter, part).text);
+        if (part->type->rank || (is_constant(part) && part->count))
+            text_add(&text, braces(emitter, part));
+        else
+            text_add(&text, code_of(emitter, part).text);
     }
     text_add(&text, tail_padding(aggregate->type) ? ", {0}}" : "}");
     return text_string(&text);
@@ -96,7 +118,8 @@ const char *braces(Emitter *emitter, const Instr *aggregate) {
 
 Code constant_code(Emitter *emitter, const Instr *constant) {
     if (constant->count) return spell(emitter, constant);
-    return type_is(constant->type, REALS) ? real_code(emitter, constant) : integer_code(emitter, constant);
+    return type_is(constant->type, REALS) ? real_code(emitter, constant)
+                                          : integer_code(emitter, constant);
 }
 
 /* A variable that holds the constant, and is named for its value. */
@@ -104,10 +127,12 @@ Code pooled_code(Emitter *emitter, const Instr *constant) {
     const char **name = symbol_slot(emitter, constant);
     if (!*name) {
         char *wanted = string_printf(emitter->arena, "kdsl_%.6g", constant->scalar.real);
-        for (char *at = wanted; (at = strpbrk(at, ".+-")); at++) *at = (char)(*at == '-' ? 'm' : *at == '+' ? 'p' : '_');
+        for (char *at = wanted; (at = strpbrk(at, ".+-")); at++)
+            *at = (char)(*at == '-' ? 'm' : *at == '+' ? 'p' : '_');
         *name = unique_name(emitter, wanted);
         text_printf(&emitter->constants, "%s%s = %s;\n", emitter->target->pooled_constant,
-                    declarator(emitter, constant->type, *name), constant_code(emitter, constant).text);
+                    declarator(emitter, constant->type, *name),
+                    constant_code(emitter, constant).text);
     }
     return (Code){*name, POSTFIX};
 }
@@ -115,10 +140,12 @@ Code pooled_code(Emitter *emitter, const Instr *constant) {
 /* ---- Tables ---- */
 
 const char *use_table(Emitter *emitter, Instr *table, bool is_indexed) {
-    TableUse **use = (TableUse **)map_slot(emitter->arena, &emitter->table_uses, (const void *)&table, sizeof(Instr *));
+    TableUse **use = (TableUse **)map_slot(emitter->arena, &emitter->table_uses,
+                                           (const void *)&table, sizeof(Instr *));
     const char **name = symbol_slot(emitter, table);
     if (!*use) {
-        *name = unique_name(emitter, string_printf(emitter->arena, "table_%s", ascii_name(emitter, table->name)));
+        *name = unique_name(
+            emitter, string_printf(emitter->arena, "table_%s", ascii_name(emitter, table->name)));
         *use = arena_copy(emitter->arena, &(TableUse){table, false}, 1, sizeof(TableUse));
         PUSH(emitter->arena, emitter->tables, *use);
     }
@@ -130,8 +157,10 @@ void define_tables(Emitter *emitter) {
     for (size_t k = 0; k < emitter->tables.count; k++) {
         const TableUse *use = emitter->tables.items[k];
         const char *head = declarator(emitter, use->table->type, *symbol_slot(emitter, use->table));
-        const char *line = string_printf(emitter->arena, "%s%s = %s;", use->is_indexed ? emitter->target->table : emitter->target->direct_table,
-                                         head, braces(emitter, use->table->operands[0]));
+        const char *line =
+            string_printf(emitter->arena, "%s%s = %s;",
+                          use->is_indexed ? emitter->target->table : emitter->target->direct_table,
+                          head, braces(emitter, use->table->operands[0]));
         add_wrapped(&emitter->constants, line, 0);
     }
 }

@@ -16,7 +16,8 @@ Code code_of(Emitter *emitter, const Instr *value) {
 /* ---- References ---- */
 
 static bool is_array(const Instr *reference) {
-    return reference->type->rank || (reference->op == OP_PARAMETER && (reference->flags & IS_ARRAY));
+    return reference->type->rank ||
+           (reference->op == OP_PARAMETER && (reference->flags & IS_ARRAY));
 }
 
 static Code pointer_to(Emitter *emitter, const Instr *reference) {
@@ -27,25 +28,32 @@ static Code pointer_to(Emitter *emitter, const Instr *reference) {
 }
 
 static void note_indexed(Emitter *emitter, Instr *reference) {
-    if (reference->space == SPACE_CONSTANT && root_of(reference)->op == OP_TABLE) use_table(emitter, root_of(reference), true);
+    if (reference->space == SPACE_CONSTANT && root_of(reference)->op == OP_TABLE)
+        use_table(emitter, root_of(reference), true);
 }
 
 static Code spell_element(Emitter *emitter, const Instr *element) {
     const Instr *offset = element->operands[1];
     if (!is_constant(offset)) note_indexed(emitter, element->operands[0]);
     /* A subscript may be any integer. */
-    while (offset->op == OP_CONVERT && plan_of(emitter, offset)->is_inline && type_is(offset->operands[0]->type, WORDS) &&
+    while (offset->op == OP_CONVERT && plan_of(emitter, offset)->is_inline &&
+           type_is(offset->operands[0]->type, WORDS) &&
            type_holds(offset->type, offset->operands[0]->type))
         offset = offset->operands[0];
-    return (Code){string_printf(emitter->arena, "%s[%s]", grouped(emitter, pointer_to(emitter, element->operands[0]), POSTFIX),
-                                code_of(emitter, offset).text), POSTFIX};
+    return (Code){
+        string_printf(emitter->arena, "%s[%s]",
+                      grouped(emitter, pointer_to(emitter, element->operands[0]), POSTFIX),
+                      code_of(emitter, offset).text),
+        POSTFIX};
 }
 
 static Code spell_part(Emitter *emitter, const Instr *part) {
     Code whole = code_of(emitter, part->operands[0]);
     const char *name = field_name(emitter, part->operands[0]->type, part->index);
-    if (part->op == OP_MEMBER && whole.text[0] == '*') return (Code){string_printf(emitter->arena, "%s->%s", whole.text + 1, name), POSTFIX};
-    return (Code){string_printf(emitter->arena, "%s.%s", grouped(emitter, whole, POSTFIX), name), POSTFIX};
+    if (part->op == OP_MEMBER && whole.text[0] == '*')
+        return (Code){string_printf(emitter->arena, "%s->%s", whole.text + 1, name), POSTFIX};
+    return (Code){string_printf(emitter->arena, "%s.%s", grouped(emitter, whole, POSTFIX), name),
+                  POSTFIX};
 }
 
 /* A byte from outside may be anything, and a bool only 0 or 1. */
@@ -59,7 +67,8 @@ static Code normalised(Emitter *emitter, const Instr *instr, Code stored) {
 static const Spelling *find_row(const Spelling *row, const Instr *instr) {
     const Type *first = instr->count ? instr->operands[0]->type : instr->type;
     for (; row->text; row++)
-        if (row->op == instr->op && type_is(first, row->types) && (!row->results || type_is(instr->type, row->results)) &&
+        if (row->op == instr->op && type_is(first, row->types) &&
+            (!row->results || type_is(instr->type, row->results)) &&
             (instr->flags & row->flags) == row->flags)
             return row;
     return NULL;
@@ -68,8 +77,10 @@ static const Spelling *find_row(const Spelling *row, const Instr *instr) {
 /* Where a machine instruction has room for one constant of 32 bits, others are best in memory. */
 static bool should_pool(const Emitter *emitter, const Instr *instr, unsigned k) {
     const Instr *operand = instr->operands[k];
-    if (!emitter->target->pooled_constant || !is_constant(operand) || !type_is(operand->type, REALS) ||
-        !isfinite(operand->scalar.real) || (instr->op != OP_FMA && instr->op != OP_ADD && instr->op != OP_MULTIPLY && instr->op != OP_SUBTRACT))
+    if (!emitter->target->pooled_constant || !is_constant(operand) ||
+        !type_is(operand->type, REALS) || !isfinite(operand->scalar.real) ||
+        (instr->op != OP_FMA && instr->op != OP_ADD && instr->op != OP_MULTIPLY &&
+         instr->op != OP_SUBTRACT))
         return false;
     if (operand->type == TYPE(DOUBLE) && (uint32_t)operand->scalar.integer) return true;
     return instr->op == OP_FMA && k == 2 && operand->scalar.real != 0 &&
@@ -78,7 +89,8 @@ static bool should_pool(const Emitter *emitter, const Instr *instr, unsigned k) 
 
 /* Brackets go wherever C needs them, or a compiler would suggest them. */
 static Precedence needed_by(const Spelling *row, const char *hole, unsigned k) {
-    bool is_argument = hole > row->text + 1 && (hole[-1] == '(' || hole[-2] == ',') && strchr(",)", hole[2]);
+    bool is_argument =
+        hole > row->text + 1 && (hole[-1] == '(' || hole[-2] == ',') && strchr(",)", hole[2]);
     if (is_argument) return CHOICE;
     switch (row->precedence) {
     case CHOICE: return k == 2 ? CHOICE : LOGICAL_OR;
@@ -91,19 +103,26 @@ static Precedence needed_by(const Spelling *row, const char *hole, unsigned k) {
     }
 }
 
-static const char *spell_operand(Emitter *emitter, const Instr *instr, const Spelling *row, const char *hole) {
+static const char *spell_operand(Emitter *emitter, const Instr *instr, const Spelling *row,
+                                 const char *hole) {
     unsigned k = (unsigned)(hole[1] - '0');
     const Instr *operand = instr->operands[k];
-    Code code = operand->space ? pointer_to(emitter, operand) : should_pool(emitter, instr, k) ? pooled_code(emitter, operand) : code_of(emitter, operand);
+    Code code = operand->space                   ? pointer_to(emitter, operand)
+                : should_pool(emitter, instr, k) ? pooled_code(emitter, operand)
+                                                 : code_of(emitter, operand);
     bool chains = k == 0 && operand->op == instr->op && code.precedence == row->precedence &&
                   (instr->op == OP_AND || instr->op == OP_OR || instr->op == OP_XOR);
     bool doubles_sign = hole > row->text && hole[-1] == '-' && code.text[0] == '-';
-    return grouped(emitter, code, chains ? row->precedence : doubles_sign ? POSTFIX : needed_by(row, hole, k));
+    return grouped(emitter, code,
+                   chains         ? row->precedence
+                   : doubles_sign ? POSTFIX
+                                  : needed_by(row, hole, k));
 }
 
 static const char *parts_of_v(Emitter *emitter, const Type *type) {
     Text text = {.arena = emitter->arena};
-    for (unsigned k = 0; k < type->count; k++) text_printf(&text, "%sv.%s", k ? ", " : "", part_name(type, k));
+    for (unsigned k = 0; k < type->count; k++)
+        text_printf(&text, "%sv.%s", k ? ", " : "", part_name(type, k));
     return text_string(&text);
 }
 
@@ -126,19 +145,23 @@ static const char *fill_hole(Emitter *emitter, const Instr *instr, char letter) 
     }
 }
 
-static const char *fill_in(Emitter *emitter, const Instr *instr, const Spelling *row, const char *pattern) {
+static const char *fill_in(Emitter *emitter, const Instr *instr, const Spelling *row,
+                           const char *pattern) {
     Text text = {.arena = emitter->arena};
     for (const char *hole; (hole = strchr(pattern, '$')); pattern = hole + 2) {
         text_add_bytes(&text, pattern, (size_t)(hole - pattern));
-        text_add(&text, hole[1] <= '9' ? spell_operand(emitter, instr, row, hole) : fill_hole(emitter, instr, hole[1]));
+        text_add(&text, hole[1] <= '9' ? spell_operand(emitter, instr, row, hole)
+                                       : fill_hole(emitter, instr, hole[1]));
     }
     text_add(&text, pattern);
     return text_string(&text);
 }
 
 static Code spell_row(Emitter *emitter, const Instr *instr, const Spelling *row) {
-    const char *helper = row->helper && *row->helper ? fill_in(emitter, instr, row, row->helper) : NULL;
-    void **is_defined = helper ? map_name_slot(emitter->arena, &emitter->defined_helpers, helper) : NULL;
+    const char *helper =
+        row->helper && *row->helper ? fill_in(emitter, instr, row, row->helper) : NULL;
+    void **is_defined =
+        helper ? map_name_slot(emitter->arena, &emitter->defined_helpers, helper) : NULL;
     if (helper && !*is_defined) {
         text_printf(&emitter->helpers, "\n%s", helper);
         *is_defined = emitter;
@@ -155,7 +178,8 @@ static Code spell_call(Emitter *emitter, const Instr *call, const char *opening)
         Instr *operand = call->operands[k];
         note_indexed(emitter, operand);
         if (k || call->op == OP_PRINT) text_add(&text, ", ");
-        text_add(&text, (operand->space ? pointer_to(emitter, operand) : code_of(emitter, operand)).text);
+        text_add(&text,
+                 (operand->space ? pointer_to(emitter, operand) : code_of(emitter, operand)).text);
     }
     text_add(&text, ")");
     return (Code){text_string(&text), POSTFIX};
@@ -164,9 +188,13 @@ static Code spell_call(Emitter *emitter, const Instr *call, const char *opening)
 static Code spell_print(Emitter *emitter, const Instr *print) {
     Text format = {.arena = emitter->arena};
     for (const char *at = print->text; *at; at++)
-        if (*at == LONG_MODIFIER) text_add(&format, emitter->target->long_modifier);
-        else text_add_bytes(&format, at, 1);
-    return spell_call(emitter, print, string_printf(emitter->arena, "printf(\"%s\"", string_escaped(emitter->arena, text_string(&format))));
+        if (*at == LONG_MODIFIER)
+            text_add(&format, emitter->target->long_modifier);
+        else
+            text_add_bytes(&format, at, 1);
+    return spell_call(emitter, print,
+                      string_printf(emitter->arena, "printf(\"%s\"",
+                                    string_escaped(emitter->arena, text_string(&format))));
 }
 
 Code spell(Emitter *emitter, const Instr *instr) {
@@ -178,17 +206,22 @@ Code spell(Emitter *emitter, const Instr *instr) {
     case OP_CONSTANT:
     case OP_MAKE: {
         if (instr->type->rank) return (Code){0}; /* it is printed inside a struct's braces */
-        const char *type = string_printf(emitter->arena, emitter->target->aggregate, value_type(emitter, instr->type));
+        const char *type = string_printf(emitter->arena, emitter->target->aggregate,
+                                         value_type(emitter, instr->type));
         return (Code){string_printf(emitter->arena, "%s%s", type, braces(emitter, instr)), POSTFIX};
     }
     case OP_ELEMENT: return spell_element(emitter, instr);
     case OP_MEMBER: return spell_part(emitter, instr);
     case OP_EXTRACT: return normalised(emitter, instr, spell_part(emitter, instr));
     case OP_LOAD: return normalised(emitter, instr, code_of(emitter, instr->operands[0]));
-    case OP_CALL: return spell_call(emitter, instr, string_printf(emitter->arena, "%s(", *symbol_slot(emitter, instr->callee)));
+    case OP_CALL:
+        return spell_call(
+            emitter, instr,
+            string_printf(emitter->arena, "%s(", *symbol_slot(emitter, instr->callee)));
     case OP_PRINT: return spell_print(emitter, instr);
     default:
-        fatal_at(emitter->context, instr->span, "%s has no spelling for '%s'; this is a bug in KDSL",
-                 emitter->target->name, op_info[instr->op].name);
+        fatal_at(emitter->context, instr->span,
+                 "%s has no spelling for '%s'; this is a bug in KDSL", emitter->target->name,
+                 op_info[instr->op].name);
     }
 }

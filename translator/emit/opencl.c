@@ -1,33 +1,50 @@
 /* OpenCL C 1.2. With KDSL_NVIDIA defined, the seeds are NVIDIA's instructions. */
 #include "emit/target.h"
 
-#define CALL(op, types, text) {op, types, 0, 0, POSTFIX, text, NULL}
-#define CAST(op, types, text) {op, types, 0, 0, PREFIX, text, NULL}
+#define CALL(op, types, text) \
+    { op, types, 0, 0, POSTFIX, text, NULL }
+#define CAST(op, types, text) \
+    { op, types, 0, 0, PREFIX, text, NULL }
 
-#define SEED(op, types, name, instruction, registers, portable) \
-    {op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)", \
-     "$I$T kdsl_" name "_$N($T x) {\n#ifdef KDSL_NVIDIA\n    $T result;\n" \
-     "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers "\"(x));\n" \
-     "    return result;\n#else\n    return " portable ";\n#endif\n}\n"}
+#define SEED(op, types, name, instruction, registers, portable)                               \
+    {                                                                                         \
+        op, types, 0, 0, POSTFIX, "kdsl_" name "_$N($0)",                                     \
+            "$I$T kdsl_" name "_$N($T x) {\n#ifdef KDSL_NVIDIA\n    $T result;\n"             \
+            "    asm(\"" instruction " %0, %1;\" : \"=" registers "\"(result) : \"" registers \
+            "\"(x));\n"                                                                       \
+            "    return result;\n#else\n    return " portable ";\n#endif\n}\n"                \
+    }
 
 #define WIDE_ATOMICS "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
 #define WIDE_EXTREMES "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n"
 
-#define ATOMIC(op, name, operands, extension) \
-    CALL(op, INTS | UINTS, "atomic_" name operands), \
-    {op, LONGS | ULONGS, 0, 0, POSTFIX, "atom_" name operands, extension}
+#define ATOMIC(op, name, operands, extension)                               \
+    CALL(op, INTS | UINTS, "atomic_" name operands), {                      \
+        op, LONGS | ULONGS, 0, 0, POSTFIX, "atom_" name operands, extension \
+    }
 
-/* Reals go through the integer atomics. The first swap changes nothing, and reads without a race. */
-#define REAL_ATOMICS(types, prefix, extension) \
-    {OP_ATOMIC_EXCHANGE, types, 0, 0, POSTFIX, "as_$N(" prefix "xchg(($S$U *)$0, as_$U($1)))", extension}, \
-    {OP_ATOMIC_CAS, types, 0, 0, POSTFIX, "as_$N(" prefix "cmpxchg(($S$U *)$0, as_$U($1), as_$U($2)))", extension}, \
-    {OP_ATOMIC_ADD, types, 0, 0, POSTFIX, "kdsl_atomic_add_$W_$N($0, $1)", \
-     extension "$I$T kdsl_atomic_add_$W_$N($S$T *place, $T value) {\n" \
-     "    $S$U *bits = ($S$U *)place;\n" \
-     "    $U seen, found = " prefix "cmpxchg(bits, ($U)0, ($U)0);\n" \
-     "    do {\n        seen = found;\n" \
-     "        found = " prefix "cmpxchg(bits, seen, as_$U(as_$N(seen) + value));\n" \
-     "    } while (found != seen);\n    return as_$N(seen);\n}\n"}
+/* Reals go through the integer atomics. The first swap changes nothing, and reads without a race.
+ */
+#define REAL_ATOMICS(types, prefix, extension)                                                 \
+    {OP_ATOMIC_EXCHANGE, types, 0, 0, POSTFIX, "as_$N(" prefix "xchg(($S$U *)$0, as_$U($1)))", \
+     extension},                                                                               \
+        {OP_ATOMIC_CAS,                                                                        \
+         types,                                                                                \
+         0,                                                                                    \
+         0,                                                                                    \
+         POSTFIX,                                                                              \
+         "as_$N(" prefix "cmpxchg(($S$U *)$0, as_$U($1), as_$U($2)))",                         \
+         extension},                                                                           \
+    {                                                                                          \
+        OP_ATOMIC_ADD, types, 0, 0, POSTFIX, "kdsl_atomic_add_$W_$N($0, $1)",                  \
+            extension "$I$T kdsl_atomic_add_$W_$N($S$T *place, $T value) {\n"                  \
+                      "    $S$U *bits = ($S$U *)place;\n"                                      \
+                      "    $U seen, found = " prefix "cmpxchg(bits, ($U)0, ($U)0);\n"          \
+                      "    do {\n        seen = found;\n"                                      \
+                      "        found = " prefix                                                \
+                      "cmpxchg(bits, seen, as_$U(as_$N(seen) + value));\n"                     \
+                      "    } while (found != seen);\n    return as_$N(seen);\n}\n"             \
+    }
 
 static const Spelling spellings[] = {
     CALL(OP_ABS, REALS, "fabs($0)"),
@@ -65,7 +82,8 @@ static const Spelling spellings[] = {
     CALL(OP_BITCAST, ALL_TYPES, "as_$T($0)"),
 
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
-     "$I$T kdsl_load_$N($Sconst $T *from) {\n    const $V v = *($Sconst $V *)from;\n    return ($T){$C};\n}\n"},
+     "$I$T kdsl_load_$N($Sconst $T *from) {\n    const $V v = *($Sconst $V *)from;\n    return "
+     "($T){$C};\n}\n"},
     {OP_STORE, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_store_$N($0, $1)",
      "$Ivoid kdsl_store_$N($S$A *to, $A v) {\n    *($S$V *)to = ($V)($P);\n}\n"},
 
@@ -91,7 +109,8 @@ static const Spelling spellings[] = {
 const Target opencl_target = {
     .name = "OpenCL C 1.2",
     .lanes = 1,
-    .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
+    .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float",
+                "double"},
     .long_suffix = "L",
     .long_modifier = "l",
     .spaces = {"", "", "__local ", "__global ", "__constant "},

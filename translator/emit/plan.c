@@ -22,7 +22,8 @@ static bool is_cheap(const Instr *instr) {
     case OP_BLOCK:
     case OP_RARE:
     case OP_NEGATE: return true;
-    case OP_CONVERT: return type_is(instr->type, WHOLES) && type_is(instr->operands[0]->type, WHOLES);
+    case OP_CONVERT:
+        return type_is(instr->type, WHOLES) && type_is(instr->operands[0]->type, WHOLES);
     case OP_LOAD: return is_own_variable(instr->operands[0]);
     default: return false;
     }
@@ -32,11 +33,13 @@ static bool can_wait(const Planner *planner, const Instr *instr, unsigned until)
     if (!(effects_of(instr) & READS)) return true;
     if (instr->op != OP_LOAD) return planner->next_write >= until;
     const Instr *root = root_of(instr->operands[0]);
-    return root->op == OP_TABLE || (is_private_variable(root) ? root->mark : planner->next_outer_write) >= until;
+    return root->op == OP_TABLE ||
+           (is_private_variable(root) ? root->mark : planner->next_outer_write) >= until;
 }
 
 static void decide(const Planner *planner, const Instr *instr, Plan *plan) {
-    if (instr->op == OP_ELEMENT || instr->op == OP_MEMBER || (instr->op == OP_MAKE && instr->type->rank)) {
+    if (instr->op == OP_ELEMENT || instr->op == OP_MEMBER ||
+        (instr->op == OP_MAKE && instr->type->rank)) {
         plan->is_inline = plan->is_cheap = true;
         return;
     }
@@ -44,18 +47,22 @@ static void decide(const Planner *planner, const Instr *instr, Plan *plan) {
     const Instr *user = plan->user;
     bool is_single = plan->uses == 1 && user->parent == instr->parent;
     /* A variable's new value has the variable's name already. */
-    bool is_stored_at_once = is_single && user->op == OP_STORE && user->operands[0]->name == instr->name;
+    bool is_stored_at_once =
+        is_single && user->op == OP_STORE && user->operands[0]->name == instr->name;
     plan->is_cheap = is_cheap(instr);
     plan->is_inline = (is_single || plan->is_cheap) && (!instr->is_declared || is_stored_at_once) &&
                       can_wait(planner, instr, plan->latest_use);
 }
 
 /* A use inside a loop lasts to the loop's end, since it comes round again. */
-static unsigned reach_of(const Emitter *emitter, const Instr *user, unsigned position, const Instr *operand) {
-    for (const Block *block = user->parent; block != operand->parent && block->owner; block = block->owner->parent) {
+static unsigned reach_of(const Emitter *emitter, const Instr *user, unsigned position,
+                         const Instr *operand) {
+    for (const Block *block = user->parent; block != operand->parent && block->owner;
+         block = block->owner->parent) {
         const Instr *owner = block->owner;
         if (operand->parent && operand->parent->owner == owner) break;
-        if (owner->op == OP_LOOP && plan_of(emitter, owner)->end > position) position = plan_of(emitter, owner)->end;
+        if (owner->op == OP_LOOP && plan_of(emitter, owner)->end > position)
+            position = plan_of(emitter, owner)->end;
     }
     return position;
 }
@@ -65,7 +72,8 @@ static void note_writes(Planner *planner, const Instr *instr) {
     if (effects_of(instr) & COLLECTIVE) planner->next_outer_write = instr->id;
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *root = writes_operand(instr, k) ? root_of(instr->operands[k]) : NULL;
-        if (root) *(is_private_variable(root) ? &root->mark : &planner->next_outer_write) = instr->id;
+        if (root)
+            *(is_private_variable(root) ? &root->mark : &planner->next_outer_write) = instr->id;
     }
 }
 
@@ -82,7 +90,8 @@ static void plan_block(Planner *planner, const Block *block) {
             Plan *used = plan_of(emitter, operand);
             used->uses += plan->is_inline && plan->uses > 1 ? 2 : 1;
             used->user = plan->is_inline ? plan->user : instr;
-            unsigned reach = reach_of(emitter, instr, plan->is_inline ? plan->latest_use : instr->id, operand);
+            unsigned reach =
+                reach_of(emitter, instr, plan->is_inline ? plan->latest_use : instr->id, operand);
             if (reach > used->latest_use) used->latest_use = reach;
         }
     }
@@ -90,13 +99,15 @@ static void plan_block(Planner *planner, const Block *block) {
 
 void plan_function(Emitter *emitter, Function *function) {
     unsigned count = 0;
-    for (size_t k = 0; k < function->parameters.count; k++) function->parameters.items[k]->id = count++;
+    for (size_t k = 0; k < function->parameters.count; k++)
+        function->parameters.items[k]->id = count++;
     FOR_EACH (instr, &function->body) {
         instr->id = count += 2; /* the odd numbers are for the ends of loops */
         instr->mark = UINT_MAX;
     }
     emitter->plans = NEW_ARRAY(emitter->arena, Plan, count + 1);
     FOR_EACH (instr, &function->body)
-        for (const Instr *outer = instr; outer; outer = outer->parent->owner) plan_of(emitter, outer)->end = instr->id + 1;
+        for (const Instr *outer = instr; outer; outer = outer->parent->owner)
+            plan_of(emitter, outer)->end = instr->id + 1;
     plan_block(&(Planner){emitter, UINT_MAX, UINT_MAX}, &function->body);
 }

@@ -12,11 +12,15 @@ static const char *break_point(const char *line, size_t room) {
     int depth = 0, best_depth = 0;
     bool in_string = false;
     for (const char *at = line; *at && (!best || (size_t)(at - line) <= room); at++) {
-        if (in_string && *at == '\\') at++;
-        else if (*at == '"') in_string = !in_string;
+        if (in_string && *at == '\\')
+            at++;
+        else if (*at == '"')
+            in_string = !in_string;
         if (in_string) continue;
-        depth += (*at == '(' || *at == '{' || *at == '[') - (*at == ')' || *at == '}' || *at == ']');
-        bool is_gap = *at == ' ' && (size_t)(at - line) > room / 3 && (strchr(",+-*/&|?:;", at[-1]) || (at[-1] == '=' && at[-2] == ' '));
+        depth +=
+            (*at == '(' || *at == '{' || *at == '[') - (*at == ')' || *at == '}' || *at == ']');
+        bool is_gap = *at == ' ' && (size_t)(at - line) > room / 3 &&
+                      (strchr(",+-*/&|?:;", at[-1]) || (at[-1] == '=' && at[-2] == ' '));
         if (is_gap && (!best || depth <= best_depth)) best = at, best_depth = depth;
     }
     return best;
@@ -42,37 +46,48 @@ static void add_position(Emitter *emitter, Span span) {
 
 /* ---- Functions ---- */
 
-static const char *parameter_text(Emitter *emitter, const Instr *parameter, bool is_entry, bool is_disjoint) {
+static const char *parameter_text(Emitter *emitter, const Instr *parameter, bool is_entry,
+                                  bool is_disjoint) {
     const Target *target = emitter->target;
     const char *name = local_name(emitter, parameter);
     Code *code = &plan_of(emitter, parameter)->code;
     *code = (Code){name, POSTFIX};
     if (!parameter->space) {
-        if (is_entry && parameter->type == TYPE(BOOL)) *code = (Code){string_printf(emitter->arena, "%s != 0", name), RELATION};
-        return string_printf(emitter->arena, "%s %s", (is_entry ? stored_type : value_type)(emitter, parameter->type), name);
+        if (is_entry && parameter->type == TYPE(BOOL))
+            *code = (Code){string_printf(emitter->arena, "%s != 0", name), RELATION};
+        return string_printf(emitter->arena, "%s %s",
+                             (is_entry ? stored_type : value_type)(emitter, parameter->type), name);
     }
-    if (!(parameter->flags & IS_ARRAY)) *code = (Code){string_printf(emitter->arena, "*%s", name), PREFIX};
-    return string_printf(emitter->arena, "%s%s%s *%s%s", target->spaces[parameter->space], parameter->flags & READ_ONLY ? "const " : "",
-                         stored_type(emitter, parameter->type), is_disjoint && (parameter->flags & IS_ARRAY) ? target->restrict_word : "", name);
+    if (!(parameter->flags & IS_ARRAY))
+        *code = (Code){string_printf(emitter->arena, "*%s", name), PREFIX};
+    return string_printf(
+        emitter->arena, "%s%s%s *%s%s", target->spaces[parameter->space],
+        parameter->flags & READ_ONLY ? "const " : "", stored_type(emitter, parameter->type),
+        is_disjoint && (parameter->flags & IS_ARRAY) ? target->restrict_word : "", name);
 }
 
 static void add_opening(Emitter *emitter, Function *function, Lines *lines) {
     Text unused = {.arena = emitter->arena};
     for (size_t k = 0; k < function->parameters.count; k++)
         if (!plan_of(emitter, function->parameters.items[k])->uses)
-            text_printf(&unused, "%s(void)%s", unused.length ? ", " : "", emitter->local_names.items[k]);
-    if (unused.length) PUSH(emitter->arena, *lines, (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
+            text_printf(&unused, "%s(void)%s", unused.length ? ", " : "",
+                        emitter->local_names.items[k]);
+    if (unused.length)
+        PUSH(emitter->arena, *lines,
+             (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
     FOR_EACH (instr, &function->body) {
         if (instr->op != OP_VARIABLE || instr->space != SPACE_SHARED) continue;
         const char *name = local_name(emitter, instr);
         plan_of(emitter, instr)->code = (Code){name, POSTFIX};
-        const char *text = string_printf(emitter->arena, "%s%s;", emitter->target->shared_variable, declarator(emitter, instr->type, name));
+        const char *text = string_printf(emitter->arena, "%s%s;", emitter->target->shared_variable,
+                                         declarator(emitter, instr->type, name));
         PUSH(emitter->arena, *lines, (Line){.text = text, .span = instr->span});
     }
 }
 
 /* `variant` is null unless this is an entry point. */
-static void define_function(Emitter *emitter, Function *function, const char *head, const kdsl_variant *variant) {
+static void define_function(Emitter *emitter, Function *function, const char *head,
+                            const kdsl_variant *variant) {
     plan_function(emitter, function);
     emitter->label_count = 0;
     Text signature = {.arena = emitter->arena};
@@ -81,8 +96,10 @@ static void define_function(Emitter *emitter, Function *function, const char *he
     bool is_disjoint = variant && (variant->needs & KDSL_NEEDS_DISJOINT);
     for (size_t k = 0; k < function->parameters.count; k++) {
         const Instr *parameter = function->parameters.items[k];
-        bool is_restricted = is_disjoint && ((parameter->flags & READ_ONLY) || !(function->effects & COLLECTIVE));
-        text_printf(&signature, "%s%s", k ? ", " : "", parameter_text(emitter, parameter, variant, is_restricted));
+        bool is_restricted =
+            is_disjoint && ((parameter->flags & READ_ONLY) || !(function->effects & COLLECTIVE));
+        text_printf(&signature, "%s%s", k ? ", " : "",
+                    parameter_text(emitter, parameter, variant, is_restricted));
     }
     text_add(&signature, function->parameters.count ? ") {" : "void) {");
 
@@ -90,7 +107,8 @@ static void define_function(Emitter *emitter, Function *function, const char *he
     add_opening(emitter, function, &lines);
     emit_block(emitter, &function->body, &lines);
     add_position(emitter, function->span);
-    const char *last_line = strrchr(signature.bytes, '\n') ? strrchr(signature.bytes, '\n') + 1 : signature.bytes;
+    const char *last_line =
+        strrchr(signature.bytes, '\n') ? strrchr(signature.bytes, '\n') + 1 : signature.bytes;
     text_add_bytes(&emitter->functions, signature.bytes, (size_t)(last_line - signature.bytes));
     add_wrapped(&emitter->functions, last_line, 0);
     for (size_t k = 0; k < lines.count; k++) {
@@ -113,28 +131,37 @@ static bool is_guard(const Instr *condition, bool truth) {
 
 static bool is_guarded(const Instr *instr) {
     for (const Block *block = instr->parent; block->owner; block = block->owner->parent)
-        if (block->owner->op == OP_IF && is_guard(block->owner->operands[0], block == block->owner->blocks)) return true;
+        if (block->owner->op == OP_IF &&
+            is_guard(block->owner->operands[0], block == block->owner->blocks))
+            return true;
     return false;
 }
 
 static Heat *heat_of(Emitter *emitter, const Function *function) {
-    return (Heat *)map_slot(emitter->arena, &emitter->heat, (const void *)&function, sizeof(Function *));
+    return (Heat *)map_slot(emitter->arena, &emitter->heat, (const void *)&function,
+                            sizeof(Function *));
 }
 
 static void spread_heat(Emitter *emitter, Function *function, Heat heat) {
     if (*heat_of(emitter, function) >= heat) return;
     *heat_of(emitter, function) = heat;
     FOR_EACH (instr, &function->body)
-        if (instr->op == OP_CALL) spread_heat(emitter, instr->callee, heat != HOT ? COLD : is_guarded(instr) ? GUARDED : HOT);
+        if (instr->op == OP_CALL)
+            spread_heat(emitter, instr->callee,
+                        heat != HOT         ? COLD
+                        : is_guarded(instr) ? GUARDED
+                                            : HOT);
 }
 
 static const char *function_name(Emitter *emitter, const Function *function) {
     const char *name = function->name;
     for (Operator op = OPERATOR_ADD; op <= OPERATOR_COMPLEMENT; op++)
-        if (starts_with(function->name, "operator") && same_string(function->name + strlen("operator"), operator_spelling(op)))
+        if (starts_with(function->name, "operator") &&
+            same_string(function->name + strlen("operator"), operator_spelling(op)))
             name = operator_word(op);
-    const char *wanted = string_printf(emitter->arena, "%s%s%s%s", function->is_library && *function->instance ? "" : "fn_", name,
-                                       *function->instance ? "_" : "", function->instance);
+    const char *wanted = string_printf(emitter->arena, "%s%s%s%s",
+                                       function->is_library && *function->instance ? "" : "fn_",
+                                       name, *function->instance ? "_" : "", function->instance);
     return unique_name(emitter, ascii_name(emitter, wanted));
 }
 
@@ -146,10 +173,14 @@ static void define_callees(Emitter *emitter, Function *caller) {
         define_callees(emitter, callee);
         const char *name = *symbol_slot(emitter, callee) = function_name(emitter, callee);
         Heat heat = *heat_of(emitter, callee);
-        const char *kind = heat == GUARDED ? target->outlined_function
-                           : heat == HOT && callee->is_library ? target->inline_function : target->plain_function;
+        const char *kind = heat == GUARDED                     ? target->outlined_function
+                           : heat == HOT && callee->is_library ? target->inline_function
+                                                               : target->plain_function;
         text_add(&emitter->functions, "\n");
-        define_function(emitter, callee, string_printf(emitter->arena, "%s%s %s", kind, value_type(emitter, callee->result), name), NULL);
+        define_function(emitter, callee,
+                        string_printf(emitter->arena, "%s%s %s", kind,
+                                      value_type(emitter, callee->result), name),
+                        NULL);
     }
 }
 
@@ -164,7 +195,8 @@ static void add_comment(Emitter *emitter, const char *sentences) {
             if (!length) length = strcspn(text, " ");
         }
         /* A backslash at the end would carry the comment on to the next line. */
-        text_printf(&emitter->functions, "// %.*s%s\n", (int)length, text, text[length - 1] == '\\' ? "." : "");
+        text_printf(&emitter->functions, "// %.*s%s\n", (int)length, text,
+                    text[length - 1] == '\\' ? "." : "");
         text += length + strspn(text + length, " ");
     }
 }
@@ -174,24 +206,33 @@ static void describe_launch(Emitter *emitter, const Lowering *lowering) {
     const kdsl_variant *variant = &lowering->variant;
     Text items = {.arena = emitter->arena}, text = {.arena = emitter->arena};
     for (uint32_t k = 0; k < kernel->range_count; k++)
-        text_printf(&items, strchr(kernel->ranges[k].text, ' ') ? "%s(%s)" : "%s%s", k ? " * " : "", kernel->ranges[k].text);
+        text_printf(&items, strchr(kernel->ranges[k].text, ' ') ? "%s(%s)" : "%s%s", k ? " * " : "",
+                    kernel->ranges[k].text);
     const char *blocks = items.length ? items.bytes : "1";
-    if (variant->items_per_block > 1) blocks = string_printf(emitter->arena, "ceil_div(%s, %u)", blocks, variant->items_per_block);
-    if (variant->max_blocks) blocks = string_printf(emitter->arena, "min(%s, %u)", blocks, variant->max_blocks);
+    if (variant->items_per_block > 1)
+        blocks =
+            string_printf(emitter->arena, "ceil_div(%s, %u)", blocks, variant->items_per_block);
+    if (variant->max_blocks)
+        blocks = string_printf(emitter->arena, "min(%s, %u)", blocks, variant->max_blocks);
 
-    text_printf(&text, "%s, from %s:%u. Launch %s blocks of %u threads, unless that is none.", kernel->name, kernel->file,
-                kernel->line, blocks, variant->block_size);
+    text_printf(&text, "%s, from %s:%u. Launch %s blocks of %u threads, unless that is none.",
+                kernel->name, kernel->file, kernel->line, blocks, variant->block_size);
     if (variant->finish_entry)
-        text_printf(&text, " Then launch %s on one block of %u, with the same arguments; partials is %u bytes of scratch for each block.",
+        text_printf(&text,
+                    " Then launch %s on one block of %u, with the same arguments; partials is %u "
+                    "bytes of scratch for each block.",
                     variant->finish_entry, variant->finish_block_size, variant->scratch_per_block);
     if (variant->needs & KDSL_NEEDS_DISJOINT)
-        text_add(&text, " This fast variant needs every array aligned to 16 bytes, and no output to overlap another array");
-    for (uint32_t k = 0; k < variant->condition_count; k++) text_printf(&text, "; %s", variant->conditions[k].text);
+        text_add(&text, " This fast variant needs every array aligned to 16 bytes, and no output "
+                        "to overlap another array");
+    for (uint32_t k = 0; k < variant->condition_count; k++)
+        text_printf(&text, "; %s", variant->conditions[k].text);
     text_printf(&text, "%s fault may be null.", variant->needs & KDSL_NEEDS_DISJOINT ? "." : "");
     add_comment(emitter, text.bytes);
     for (uint32_t k = 0; k < variant->fault_site_count; k++) {
         const kdsl_fault_site *site = &variant->fault_sites[k];
-        add_comment(emitter, string_printf(emitter->arena, "Fault site %u, line %u: %s", k + 1, site->line, site->message));
+        add_comment(emitter, string_printf(emitter->arena, "Fault site %u, line %u: %s", k + 1,
+                                           site->line, site->message));
     }
 }
 
@@ -204,10 +245,14 @@ static const char *entry_name(Emitter *emitter, const Lowering *lowering, const 
     return unique_name(emitter, ascii_name(emitter, text.bytes));
 }
 
-static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size, const Lowering *lowering) {
+static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size,
+                         const Lowering *lowering) {
     const Target *target = emitter->target;
-    const char *head = string_printf(emitter->arena, lowering->has_own_loops ? target->looping_entry : target->entry, block_size);
-    define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name), &lowering->variant);
+    const char *head =
+        string_printf(emitter->arena,
+                      lowering->has_own_loops ? target->looping_entry : target->entry, block_size);
+    define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name),
+                    &lowering->variant);
 }
 
 static void define_variant(Emitter *emitter, Lowering *lowering) {
@@ -220,10 +265,12 @@ static void define_variant(Emitter *emitter, Lowering *lowering) {
     define_entry(emitter, lowering->entry, variant->entry, variant->block_size, lowering);
     if (!lowering->finish) return;
     text_add(&emitter->functions, "\n");
-    define_entry(emitter, lowering->finish, variant->finish_entry, variant->finish_block_size, lowering);
+    define_entry(emitter, lowering->finish, variant->finish_entry, variant->finish_block_size,
+                 lowering);
 }
 
-const char *emit_source(Context *context, const Target *target, Lowering *const *variants, size_t count) {
+const char *emit_source(Context *context, const Target *target, Lowering *const *variants,
+                        size_t count) {
     Arena *arena = context->arena;
     Text empty = {.arena = arena}, source = empty;
     Emitter emitter = {context, arena, target, empty, empty, empty, empty, .uses_doubles = false};

@@ -8,11 +8,14 @@ static Line *add_line(Emitter *emitter, Lines *lines, const Instr *instr, const 
     return &lines->items[lines->count - 1];
 }
 
-#define ADD_LINE(instr, ...) add_line(emitter, lines, instr, string_printf(emitter->arena, __VA_ARGS__))
+#define ADD_LINE(instr, ...) \
+    add_line(emitter, lines, instr, string_printf(emitter->arena, __VA_ARGS__))
 
 static void add_nested(Emitter *emitter, Lines *lines, Lines inner, unsigned depth) {
     for (size_t k = 0; k < inner.count; k++) {
-        Line line = {.text = inner.items[k].text, .depth = inner.items[k].depth + depth, .span = inner.items[k].span};
+        Line line = {.text = inner.items[k].text,
+                     .depth = inner.items[k].depth + depth,
+                     .span = inner.items[k].span};
         PUSH(emitter->arena, *lines, line);
     }
 }
@@ -41,17 +44,23 @@ static Lines scoped_lines(Emitter *emitter, const Block *block) {
 /* A declaration needs only the braces of an aggregate. */
 static const char *initialiser(Emitter *emitter, const Instr *value, Code code) {
     bool is_spelled_here = value && (is_constant(value) || plan_of(emitter, value)->is_inline);
-    return is_spelled_here && value->count && (is_constant(value) || value->op == OP_MAKE) ? braces(emitter, value) : code.text;
+    return is_spelled_here && value->count && (is_constant(value) || value->op == OP_MAKE)
+               ? braces(emitter, value)
+               : code.text;
 }
 
 static void emit_value(Emitter *emitter, const Instr *instr, Lines *lines) {
     Plan *plan = plan_of(emitter, instr);
     plan->code = spell(emitter, instr);
-    bool is_whole_statement = plan->user && plan->user->count && plan->user->operands[plan->user->count - 1] == instr;
-    if (plan->is_inline && (plan->is_cheap || is_whole_statement || strlen(plan->code.text) <= LONGEST_OPERAND)) return;
+    bool is_whole_statement =
+        plan->user && plan->user->count && plan->user->operands[plan->user->count - 1] == instr;
+    if (plan->is_inline &&
+        (plan->is_cheap || is_whole_statement || strlen(plan->code.text) <= LONGEST_OPERAND))
+        return;
     plan->is_inline = false;
     if (!plan->uses) {
-        bool is_call = plan->code.precedence == POSTFIX && (instr->op == OP_CALL || instr->type == TYPE(VOID));
+        bool is_call =
+            plan->code.precedence == POSTFIX && (instr->op == OP_CALL || instr->type == TYPE(VOID));
         ADD_LINE(instr, "%s%s;", is_call ? "" : "(void)", plan->code.text)->is_expression = true;
         return;
     }
@@ -73,23 +82,36 @@ static bool initialise(Emitter *emitter, Lines *lines, const Instr *variable, co
     Line *line = last_line(lines);
     if (!line || line->declares != variable || line->value.text) return false;
     line->value.text = value;
-    line->text = string_printf(emitter->arena, "%s = %s;", declarator(emitter, variable->type, code_of(emitter, variable).text), value);
+    line->text =
+        string_printf(emitter->arena, "%s = %s;",
+                      declarator(emitter, variable->type, code_of(emitter, variable).text), value);
     return true;
 }
 
-static void emit_assignment(Emitter *emitter, Lines *lines, const Instr *at, const Instr *place, const Instr *value, Code code) {
+static void emit_assignment(Emitter *emitter, Lines *lines, const Instr *at, const Instr *place,
+                            const Instr *value, Code code) {
     if (initialise(emitter, lines, place, initialiser(emitter, value, code))) return;
     const char *target = code_of(emitter, place).text;
     size_t length = strlen(target);
     /* x = x + y is x += y, if nothing in y binds more loosely. */
-    const char *rest = value && value->count == 2 && starts_with(code.text, target) && !is_constant(value) &&
-                               same_string(code_of(emitter, value->operands[0]).text ? code_of(emitter, value->operands[0]).text : "", target) &&
-                               code.precedence >= BITWISE && code.precedence <= PRODUCT && code.precedence != RELATION
-                           ? code.text + length + 1 : NULL;
+    const char *rest = value && value->count == 2 && starts_with(code.text, target) &&
+                               !is_constant(value) &&
+                               same_string(code_of(emitter, value->operands[0]).text
+                                               ? code_of(emitter, value->operands[0]).text
+                                               : "",
+                                           target) &&
+                               code.precedence >= BITWISE && code.precedence <= PRODUCT &&
+                               code.precedence != RELATION
+                           ? code.text + length + 1
+                           : NULL;
     Line *line;
-    if (!rest) line = ADD_LINE(at, "%s = %s;", target, code.text);
-    else if (code.precedence == SUM && same_string(rest + 1, " 1") && target[0] != '*') line = ADD_LINE(at, "%s%c%c;", target, *rest, *rest);
-    else line = ADD_LINE(at, "%s %.*s=%s;", target, (int)strcspn(rest, " "), rest, strchr(rest, ' '));
+    if (!rest)
+        line = ADD_LINE(at, "%s = %s;", target, code.text);
+    else if (code.precedence == SUM && same_string(rest + 1, " 1") && target[0] != '*')
+        line = ADD_LINE(at, "%s%c%c;", target, *rest, *rest);
+    else
+        line =
+            ADD_LINE(at, "%s %.*s=%s;", target, (int)strcspn(rest, " "), rest, strchr(rest, ' '));
     line->is_expression = true;
     line->assigns = place;
     line->value = code;
@@ -98,16 +120,20 @@ static void emit_assignment(Emitter *emitter, Lines *lines, const Instr *at, con
 /* ---- Control ---- */
 
 static const char *negation(Emitter *emitter, const Instr *condition) {
-    if (condition->op == OP_NOT && plan_of(emitter, condition)->is_inline) return code_of(emitter, condition->operands[0]).text;
-    return string_printf(emitter->arena, "!%s", grouped(emitter, code_of(emitter, condition), PREFIX));
+    if (condition->op == OP_NOT && plan_of(emitter, condition)->is_inline)
+        return code_of(emitter, condition->operands[0]).text;
+    return string_printf(emitter->arena, "!%s",
+                         grouped(emitter, code_of(emitter, condition), PREFIX));
 }
 
 static bool emit_choice(Emitter *emitter, const Instr *branch, const Lines sides[2], Lines *lines) {
     if (sides[0].count != 1 || sides[1].count != 1) return false;
     const Line *a = sides[0].items, *b = sides[1].items;
     if (!a->assigns || a->assigns != b->assigns || a->assigns->op != OP_VARIABLE) return false;
-    const char *text = string_printf(emitter->arena, "%s ? %s : %s", grouped(emitter, code_of(emitter, branch->operands[0]), LOGICAL_OR),
-                                     grouped(emitter, a->value, LOGICAL_OR), b->value.text);
+    const char *text =
+        string_printf(emitter->arena, "%s ? %s : %s",
+                      grouped(emitter, code_of(emitter, branch->operands[0]), LOGICAL_OR),
+                      grouped(emitter, a->value, LOGICAL_OR), b->value.text);
     if (strlen(text) > LONGEST_CHOICE) return false;
     emit_assignment(emitter, lines, branch, a->assigns, NULL, (Code){text, CHOICE});
     return true;
@@ -118,9 +144,11 @@ static void emit_if(Emitter *emitter, const Instr *branch, Lines *lines) {
     for (unsigned k = 0; k < 2; k++) sides[k] = scoped_lines(emitter, &branch->blocks[k]);
     if (emit_choice(emitter, branch, sides, lines)) return;
     bool is_reversed = !sides[THEN].count;
-    const char *condition = is_reversed ? negation(emitter, branch->operands[0]) : code_of(emitter, branch->operands[0]).text;
+    const char *condition = is_reversed ? negation(emitter, branch->operands[0])
+                                        : code_of(emitter, branch->operands[0]).text;
     Lines first = sides[is_reversed], second = sides[!is_reversed];
-    if (first.count == 1 && !second.count && !first.items->length && !emitter->context->options.line_directives) {
+    if (first.count == 1 && !second.count && !first.items->length &&
+        !emitter->context->options.line_directives) {
         ADD_LINE(branch, "if (%s) %s", condition, first.items->text)->length = 1;
         return;
     }
@@ -146,8 +174,12 @@ static const char *label_for(Emitter *emitter, const char **label, const char *w
 static void emit_jump(Emitter *emitter, const Instr *jump, Lines *lines) {
     Plan *target = plan_of(emitter, jump->target);
     bool is_break = jump->op == OP_BREAK;
-    if (jump->target == emitter->loop && (is_break || target->has_plain_continue)) ADD_LINE(jump, "%s;", op_info[jump->op].name);
-    else ADD_LINE(jump, "goto %s;", is_break ? label_for(emitter, &target->exit_label, "done") : label_for(emitter, &target->next_label, "next"));
+    if (jump->target == emitter->loop && (is_break || target->has_plain_continue))
+        ADD_LINE(jump, "%s;", op_info[jump->op].name);
+    else
+        ADD_LINE(jump, "goto %s;",
+                 is_break ? label_for(emitter, &target->exit_label, "done")
+                          : label_for(emitter, &target->next_label, "next"));
 }
 
 static void add_braced(Emitter *emitter, Lines *lines, Lines inner, const char *label) {
@@ -162,7 +194,8 @@ static const char *step_clause(Emitter *emitter, Lines step) {
     Text text = {.arena = emitter->arena};
     for (size_t k = 0; k < step.count; k++) {
         if (!step.items[k].is_expression) return NULL;
-        text_printf(&text, "%s%.*s", k ? ", " : " ", (int)strlen(step.items[k].text) - 1, step.items[k].text);
+        text_printf(&text, "%s%.*s", k ? ", " : " ", (int)strlen(step.items[k].text) - 1,
+                    step.items[k].text);
     }
     return text_string(&text);
 }
@@ -171,7 +204,8 @@ static const char *step_clause(Emitter *emitter, Lines step) {
 static const char *start_clause(Emitter *emitter, const Instr *loop, Lines *lines) {
     const Line *line = last_line(lines);
     const Instr *variable = line && line->value.text ? line->declares : NULL;
-    if (!variable || variable->type->count || plan_of(emitter, variable)->latest_use > plan_of(emitter, loop)->end)
+    if (!variable || variable->type->count ||
+        plan_of(emitter, variable)->latest_use > plan_of(emitter, loop)->end)
         return ";";
     lines->count--;
     const char **name = &emitter->local_names.items[emitter->local_names.count - 1];
@@ -189,26 +223,36 @@ static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
     emitter->loop = loop;
     Lines inside = {0};
     emit_block(emitter, &loop->blocks[HEADER], &inside);
-    const char *test = is_integer_constant(condition, true) ? "" : string_printf(emitter->arena, " %s", code_of(emitter, condition).text);
+    const char *test = is_integer_constant(condition, true)
+                           ? ""
+                           : string_printf(emitter->arena, " %s", code_of(emitter, condition).text);
     bool has_header = inside.count > 0;
-    if (has_header && *test) add_line(emitter, &inside, condition, string_printf(emitter->arena, "if (%s) break;", negation(emitter, condition)));
+    if (has_header && *test)
+        add_line(emitter, &inside, condition,
+                 string_printf(emitter->arena, "if (%s) break;", negation(emitter, condition)));
 
     Lines step = {0};
     emit_block(emitter, &loop->blocks[STEP], &step);
     const char *clause = has_header && step.count ? NULL : step_clause(emitter, step);
     plan->has_plain_continue = clause != NULL;
     Lines body = scoped_lines(emitter, &loop->blocks[BODY]);
-    if (plan->next_label) add_braced(emitter, &inside, body, plan->next_label);
-    else add_nested(emitter, &inside, body, 0);
+    if (plan->next_label)
+        add_braced(emitter, &inside, body, plan->next_label);
+    else
+        add_nested(emitter, &inside, body, 0);
     if (!clause) add_nested(emitter, &inside, step, 0);
     release_names(emitter, outer_names);
     emitter->loop = outer_loop;
 
     const char *start = start_clause(emitter, loop, lines);
-    if ((loop->flags & UNROLL) && loop->index) ADD_LINE(NULL, "#pragma unroll %u", loop->index);
-    else if (loop->flags & UNROLL) ADD_LINE(NULL, "#pragma unroll");
-    if (!start[1] && !has_header && *test && (!clause || !*clause)) ADD_LINE(loop, "while (%s) {", test + 1);
-    else ADD_LINE(loop, "for (%s%s;%s) {", start, has_header ? "" : test, clause ? clause : "");
+    if ((loop->flags & UNROLL) && loop->index)
+        ADD_LINE(NULL, "#pragma unroll %u", loop->index);
+    else if (loop->flags & UNROLL)
+        ADD_LINE(NULL, "#pragma unroll");
+    if (!start[1] && !has_header && *test && (!clause || !*clause))
+        ADD_LINE(loop, "while (%s) {", test + 1);
+    else
+        ADD_LINE(loop, "for (%s%s;%s) {", start, has_header ? "" : test, clause ? clause : "");
     add_nested(emitter, lines, inside, 1);
     add_line(emitter, lines, NULL, "}");
     if (plan->exit_label) ADD_LINE(NULL, "%s:;", plan->exit_label);
@@ -220,8 +264,11 @@ static void emit_instr(Emitter *emitter, const Instr *instr, Lines *lines) {
     case OP_VARIABLE: emit_variable(emitter, instr, lines); break;
     case OP_CLEAR: initialise(emitter, lines, first, emitter->target->zero); break;
     case OP_STORE:
-        if (instr->flags & IS_WIDE) emit_value(emitter, instr, lines);
-        else emit_assignment(emitter, lines, instr, first, instr->operands[1], code_of(emitter, instr->operands[1]));
+        if (instr->flags & IS_WIDE)
+            emit_value(emitter, instr, lines);
+        else
+            emit_assignment(emitter, lines, instr, first, instr->operands[1],
+                            code_of(emitter, instr->operands[1]));
         break;
     case OP_IF: emit_if(emitter, instr, lines); break;
     case OP_LOOP: emit_loop(emitter, instr, lines); break;
@@ -234,8 +281,10 @@ static void emit_instr(Emitter *emitter, const Instr *instr, Lines *lines) {
     case OP_BREAK:
     case OP_CONTINUE: emit_jump(emitter, instr, lines); break;
     case OP_RETURN:
-        if (first) ADD_LINE(instr, "return %s;", code_of(emitter, first).text);
-        else if (instr->parent->owner) ADD_LINE(instr, "return;");
+        if (first)
+            ADD_LINE(instr, "return %s;", code_of(emitter, first).text);
+        else if (instr->parent->owner)
+            ADD_LINE(instr, "return;");
         break;
     default: emit_value(emitter, instr, lines);
     }

@@ -14,34 +14,40 @@ static bool check_writable(Checker *checker, Operand place) {
     }
     for (unsigned k = 0; k < place.lane_count; k++)
         if (memchr(place.lanes, place.lanes[k], k)) {
-            error_at(context, place.span, "this names a component twice, so it cannot be assigned to");
+            error_at(context, place.span,
+                     "this names a component twice, so it cannot be assigned to");
             return false;
         }
     return true;
 }
 
 Instr *require_extent(Checker *checker, const char *name, Instr *given, Instr *wanted, Span span) {
-    return require(checker, BUILD(&checker->builder, EQUAL, given, wanted), given, wanted, span,
-                   string_printf(checker->arena, "'%s' has the extent {value} where {bound} is needed", name));
+    return require(
+        checker, BUILD(&checker->builder, EQUAL, given, wanted), given, wanted, span,
+        string_printf(checker->arena, "'%s' has the extent {value} where {bound} is needed", name));
 }
 
 static Operand copy_array(Checker *checker, Operand to, Operand from) {
     Builder *builder = &checker->builder;
     if (!from.view || from.type->element != to.type->element || from.type->rank != to.type->rank)
-        return FAIL(checker, from.span, "%s cannot be assigned to %s", from.type->name, to.type->name);
+        return FAIL(checker, from.span, "%s cannot be assigned to %s", from.type->name,
+                    to.type->name);
     Instr *in_range = BUILD(builder, AND, to.view->in_range, from.view->in_range);
     Instr *count = long_constant(checker, 1);
     for (uint32_t axis = 0; axis < to.type->rank; axis++) {
         Instr *given = from.view->extents[axis], *wanted = to.view->extents[axis];
-        in_range = BUILD(builder, AND, in_range, require_extent(checker, from.name, given, wanted, from.span));
-        count = build_binary(builder, OP_MULTIPLY, NO_WRAP, count, is_constant(given) ? given : wanted);
+        in_range = BUILD(builder, AND, in_range,
+                         require_extent(checker, from.name, given, wanted, from.span));
+        count =
+            build_binary(builder, OP_MULTIPLY, NO_WRAP, count, is_constant(given) ? given : wanted);
     }
     CountedLoop loop = build_counted_loop(builder, "k", long_constant(checker, 0), count,
                                           long_constant(checker, 1));
     const View *views[] = {to.view, from.view};
     Instr *elements[2];
     for (size_t k = 0; k < 2; k++) {
-        Instr *offset = build_binary(builder, OP_ADD, IS_OFFSET | NO_WRAP, views[k]->offset, loop.counter);
+        Instr *offset =
+            build_binary(builder, OP_ADD, IS_OFFSET | NO_WRAP, views[k]->offset, loop.counter);
         elements[k] = BUILD(builder, ELEMENT, views[k]->base, offset, in_range);
     }
     BUILD(builder, STORE, elements[0], BUILD(builder, LOAD, elements[1]));
@@ -78,20 +84,26 @@ static Node *contribution(const Node *assignment, Op op) {
         is_one_of(value->name, op == OP_MIN ? "min fmin fminf" : "max fmax fmaxf"))
         a = value->items, b = a->next;
     if (!a) return NULL;
-    return same_expression(a, assignment->left) ? b : same_expression(b, assignment->left) ? a : NULL;
+    return same_expression(a, assignment->left)   ? b
+           : same_expression(b, assignment->left) ? a
+                                                  : NULL;
 }
 
 void report_reduction_misuse(Checker *checker, const Symbol *symbol, Span span) {
     Op op = checker->frame->kernel->reductions.items[symbol->reduction].op;
     const char *name = symbol->name;
-    error_at(checker->context, span, "'%s' is a reduction, which the body can only combine into", name);
-    if (op == OP_ADD) suggest(checker->context, "write '%s += value;'", name);
-    else suggest(checker->context, "write '%s = %s(%s, value);'", name, op_info[op].name, name);
+    error_at(checker->context, span, "'%s' is a reduction, which the body can only combine into",
+             name);
+    if (op == OP_ADD)
+        suggest(checker->context, "write '%s += value;'", name);
+    else
+        suggest(checker->context, "write '%s = %s(%s, value);'", name, op_info[op].name, name);
 }
 
 static Operand combine(Checker *checker, const Symbol *symbol, Node *node) {
     Reduction reduction = checker->frame->kernel->reductions.items[symbol->reduction];
-    bool is_sum = reduction.op == OP_ADD && (node->op == OPERATOR_ADD || node->op == OPERATOR_SUBTRACT);
+    bool is_sum =
+        reduction.op == OP_ADD && (node->op == OPERATOR_ADD || node->op == OPERATOR_SUBTRACT);
     Node *term = node->op ? NULL : contribution(node, reduction.op);
     if (!is_sum && !term) {
         report_reduction_misuse(checker, symbol, node->span);
@@ -104,7 +116,8 @@ static Operand combine(Checker *checker, const Symbol *symbol, Node *node) {
     if (node->op == OPERATOR_SUBTRACT && !failed(value))
         value = cast(checker, apply_unary(checker, OPERATOR_SUBTRACT, value, node->span), type);
     if (failed(value)) return value;
-    build(&checker->builder, (Instr){.op = OP_COMBINE, .index = symbol->reduction,
+    build(&checker->builder, (Instr){.op = OP_COMBINE,
+                                     .index = symbol->reduction,
                                      OPERANDS(reduction.parameter, value.value)});
     return (Operand){.type = TYPE(VOID), .span = node->span};
 }
@@ -122,7 +135,8 @@ static Operand check_new_array(Checker *checker, Node *node, Operand place) {
     }
     Operand value = check_initialiser(checker, node, type);
     if (failed(value)) return value;
-    return place_of(checker, new_variable(checker, "values", type, value.value), "values", node->span);
+    return place_of(checker, new_variable(checker, "values", type, value.value), "values",
+                    node->span);
 }
 
 Operand check_assignment(Checker *checker, Node *node) {
@@ -151,5 +165,6 @@ Operand check_increment(Checker *checker, Node *node) {
     if (!check_writable(checker, place)) return failure();
     Operand old = as_value(checker, place), one = untyped_integer(checker, 1, node->span);
     Operand updated = assign(checker, place, apply_binary(checker, node->op, old, one, node->span));
-    return node->flags & IS_POSTFIX && !failed(updated) ? operand_of(old.value, node->span) : updated;
+    return node->flags & IS_POSTFIX && !failed(updated) ? operand_of(old.value, node->span)
+                                                        : updated;
 }

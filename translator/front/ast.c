@@ -19,8 +19,8 @@ Node *node_new(Context *context, Node node) {
     for (size_t k = 0; k < COUNT_OF(children); k++)
         FOR_NODES (child, children[k]) {
             /* The checker walks a chain such as a + b + c + ... in a loop. */
-            bool continues_chain = node.kind == NODE_BINARY && child == node.left &&
-                                   child->kind == NODE_BINARY;
+            bool continues_chain =
+                node.kind == NODE_BINARY && child == node.left && child->kind == NODE_BINARY;
             unsigned depth = child->depth + !continues_chain;
             if (depth > node.depth) node.depth = depth;
         }

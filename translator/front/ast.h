@@ -50,28 +50,28 @@ typedef enum {
 } NodeKind;
 
 /* Name, spelling, and the word for it in emitted function names. */
-#define OPERATORS(X) \
-    X(NONE, "", "") \
-    X(ADD, "+", "add") \
-    X(SUBTRACT, "-", "subtract") \
-    X(MULTIPLY, "*", "multiply") \
-    X(DIVIDE, "/", "divide") \
-    X(REMAINDER, "%", "remainder") \
-    X(POWER, "**", "power") \
-    X(SHIFT_LEFT, "<<", "shift_left") \
-    X(SHIFT_RIGHT, ">>", "shift_right") \
-    X(BIT_AND, "&", "and") \
-    X(BIT_OR, "|", "or") \
-    X(BIT_XOR, "^", "xor") \
-    X(EQUAL, "==", "equal") \
-    X(NOT_EQUAL, "!=", "not_equal") \
-    X(LESS, "<", "less") \
-    X(LESS_EQUAL, "<=", "less_equal") \
-    X(GREATER, ">", "greater") \
+#define OPERATORS(X)                        \
+    X(NONE, "", "")                         \
+    X(ADD, "+", "add")                      \
+    X(SUBTRACT, "-", "subtract")            \
+    X(MULTIPLY, "*", "multiply")            \
+    X(DIVIDE, "/", "divide")                \
+    X(REMAINDER, "%", "remainder")          \
+    X(POWER, "**", "power")                 \
+    X(SHIFT_LEFT, "<<", "shift_left")       \
+    X(SHIFT_RIGHT, ">>", "shift_right")     \
+    X(BIT_AND, "&", "and")                  \
+    X(BIT_OR, "|", "or")                    \
+    X(BIT_XOR, "^", "xor")                  \
+    X(EQUAL, "==", "equal")                 \
+    X(NOT_EQUAL, "!=", "not_equal")         \
+    X(LESS, "<", "less")                    \
+    X(LESS_EQUAL, "<=", "less_equal")       \
+    X(GREATER, ">", "greater")              \
     X(GREATER_EQUAL, ">=", "greater_equal") \
-    X(AND, "&&", "both") \
-    X(OR, "||", "either") \
-    X(NOT, "!", "not") \
+    X(AND, "&&", "both")                    \
+    X(OR, "||", "either")                   \
+    X(NOT, "!", "not")                      \
     X(COMPLEMENT, "~", "complement")
 
 #define AS_OPERATOR(name, spelling, word) OPERATOR_##name,

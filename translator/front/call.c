@@ -4,13 +4,18 @@
 /* ---- Passing arguments ---- */
 
 static Instr *pass_argument(Checker *checker, const Formal *formal, Operand given) {
-    if ((formal->rank || formal->is_reference) && !formal->is_const && given.is_read_only && given.name)
-        return FAIL(checker, given.span, "'%s' is read-only, but this parameter is not const", given.name).value;
+    if ((formal->rank || formal->is_reference) && !formal->is_const && given.is_read_only &&
+        given.name)
+        return FAIL(checker, given.span, "'%s' is read-only, but this parameter is not const",
+                    given.name)
+            .value;
     if (formal->rank) return first_element(checker, given.view);
     if (formal->is_reference && given.reference && !given.lane_count && given.type == formal->type)
         return given.reference;
     if (formal->is_reference && !formal->is_const)
-        return FAIL(checker, given.span, "a reference needs a variable, an element or one component").value;
+        return FAIL(checker, given.span,
+                    "a reference needs a variable, an element or one component")
+            .value;
     Instr *value = formal->type == TYPE(BOOL) ? as_condition(checker, given)
                                               : convert(checker, given, formal->type).value;
     return value && formal->is_reference ? new_variable(checker, NULL, formal->type, value) : value;
@@ -28,7 +33,8 @@ static void pass_extents(Checker *checker, const Instance *instance, Call call, 
             if (!is_constant(wanted)) continue;
             Instr *matches = require_extent(checker, array.name, given, wanted, array.span);
             if (!is_constant(matches))
-                operands[k] = BUILD(&checker->builder, ELEMENT, operands[k], long_constant(checker, 0), matches);
+                operands[k] = BUILD(&checker->builder, ELEMENT, operands[k],
+                                    long_constant(checker, 0), matches);
         }
 }
 
@@ -43,15 +49,18 @@ Operand call_instance(Checker *checker, const Callee *callee, Instr **arguments,
     for (size_t k = 0; k < call.count; k++) operands[k] = arguments[k];
     pass_extents(checker, instance, call, operands);
 
-    Instr *result = evaluate_call(checker->context, function, operands,
-                                  checker->frame->needs_constant ? MAX_CONSTANT_STEPS : CASUAL_STEPS);
+    Instr *result =
+        evaluate_call(checker->context, function, operands,
+                      checker->frame->needs_constant ? MAX_CONSTANT_STEPS : CASUAL_STEPS);
     checker->builder.span = call.span;
-    return operand_of(result ? result : build_call(&checker->builder, function, operands), call.span);
+    return operand_of(result ? result : build_call(&checker->builder, function, operands),
+                      call.span);
 }
 
 static Operand call_match(Checker *checker, const Match *match, Call call) {
     if (match->rival) {
-        error_at(checker->context, call.span, "this call fits more than one '%s' equally well", call.name);
+        error_at(checker->context, call.span, "this call fits more than one '%s' equally well",
+                 call.name);
         suggest(checker->context, "convert the arguments to the types of the one you mean");
         return failure();
     }
@@ -68,8 +77,8 @@ static Operand call_match(Checker *checker, const Match *match, Call call) {
 /* ---- The library ---- */
 
 static Operand finish_call(Checker *checker, const Pending *pending, const Type *precision) {
-    return call_library(checker, (Call){pending->name, pending->operands, pending->count, pending->span,
-                                        precision, pending->sees_private});
+    return call_library(checker, (Call){pending->name, pending->operands, pending->count,
+                                        pending->span, precision, pending->sees_private});
 }
 
 /* The arguments of one component: vectors give theirs, and scalars stand for all. */
@@ -77,35 +86,44 @@ static Call component_of(Checker *checker, Call call, unsigned index) {
     call.arguments = arena_copy(checker->arena, call.arguments, call.count, sizeof(Operand));
     for (size_t k = 0; k < call.count; k++) {
         Operand *argument = &call.arguments[k];
-        if (type_is(argument->type, VECTORS)) *argument = select_part(checker, *argument, index, argument->span);
+        if (type_is(argument->type, VECTORS))
+            *argument = select_part(checker, *argument, index, argument->span);
         *argument = read_operand(checker, *argument);
     }
     return call;
 }
 
-static Operand call_by_component(Checker *checker, const Symbol *overloads, Call call, unsigned count) {
+static Operand call_by_component(Checker *checker, const Symbol *overloads, Call call,
+                                 unsigned count) {
     const Type *precision = precision_of(call.arguments, call.count);
     if (precision) call.precision = precision;
     bool fits = true;
     for (size_t k = 0; k < call.count; k++) {
         Operand *argument = &call.arguments[k];
         if (argument->pending && !argument->value)
-            *argument = convert(checker, *argument, with_precision(argument->type, precision ? precision : TYPE(DOUBLE)));
+            *argument =
+                convert(checker, *argument,
+                        with_precision(argument->type, precision ? precision : TYPE(DOUBLE)));
         if (failed(*argument)) return failure();
         fits &= !type_is(argument->type, VECTORS) || argument->type->count == count;
     }
     Call first = component_of(checker, call, 0);
     Match match = best_match(checker, overloads, &first);
-    const Type *type = match.result == TYPE(VOID) || !match.result ? match.result : vector_of(match.result, count);
+    const Type *type =
+        match.result == TYPE(VOID) || !match.result ? match.result : vector_of(match.result, count);
     if (!fits || !type) return report_no_match(checker, &call, NULL), failure();
     if (match.gives_precision && !call.precision && element_of(type) == TYPE(DOUBLE))
-        return untyped_result(checker, (Pending){finish_call, call.span, .name = call.name,
-                                                 .operands = call.arguments, .count = call.count}, type);
+        return untyped_result(checker,
+                              (Pending){finish_call, call.span, .name = call.name,
+                                        .operands = call.arguments, .count = call.count},
+                              type);
     Instr *parts[4];
     for (unsigned k = 0; k < count; k++)
-        if (!(parts[k] = call_match(checker, &match, k ? component_of(checker, call, k) : first).value))
+        if (!(parts[k] =
+                  call_match(checker, &match, k ? component_of(checker, call, k) : first).value))
             return failure();
-    return operand_of(type->count ? build_make(&checker->builder, type, parts) : parts[0], call.span);
+    return operand_of(type->count ? build_make(&checker->builder, type, parts) : parts[0],
+                      call.span);
 }
 
 Operand call_library(Checker *checker, Call call) {
@@ -119,8 +137,12 @@ Operand call_library(Checker *checker, Call call) {
 
     if (!match.gives_precision || call.precision || element_of(match.result) != TYPE(DOUBLE))
         return call_match(checker, &match, call);
-    Pending pending = {finish_call, call.span, .name = call.name, .sees_private = call.sees_private,
-                       .operands = call.arguments, .count = call.count};
+    Pending pending = {finish_call,
+                       call.span,
+                       .name = call.name,
+                       .sees_private = call.sees_private,
+                       .operands = call.arguments,
+                       .count = call.count};
     return untyped_result(checker, pending, match.result);
 }
 
@@ -130,7 +152,8 @@ static bool is_power(const Call *call) {
     const Type *base = call->arguments[0].type, *exponent = call->arguments[1].type;
     bool is_complex = same_string(call->name, "cpow");
     return type_is(exponent, SCALARS) && is_known(call->arguments[1]) &&
-           type_is(base, is_complex ? COMPLEXES : INEXACTS | (type_is(exponent, REALS) ? WHOLES : 0));
+           type_is(base,
+                   is_complex ? COMPLEXES : INEXACTS | (type_is(exponent, REALS) ? WHOLES : 0));
 }
 
 Operand call_function(Checker *checker, Call call) {
@@ -142,15 +165,19 @@ Operand call_function(Checker *checker, Call call) {
 
     const Symbol *library = map_find_name(&checker->library, call.name);
     while (library && library->is_private && !in_library) library = library->next;
-    if (users && !best_match(checker, library && library->kind == SYMBOL_FUNCTION ? library : NULL, &call).callee.node)
+    if (users &&
+        !best_match(checker, library && library->kind == SYMBOL_FUNCTION ? library : NULL, &call)
+             .callee.node)
         return report_no_match(checker, &call, users), failure();
     if ((!library || library->kind != SYMBOL_FUNCTION) && !starts_with(call.name, "operator")) {
         if (map_find_name(&checker->kernel_nodes, call.name))
-            return FAIL(checker, call.span, "'%s' is a kernel, which only the host can launch", call.name);
+            return FAIL(checker, call.span, "'%s' is a kernel, which only the host can launch",
+                        call.name);
         return report_unknown(checker, call.span, "function", call.name), failure();
     }
     if (is_power(&call) && !in_library)
-        return apply_binary(checker, OPERATOR_POWER, as_value(checker, call.arguments[0]), call.arguments[1], call.span);
+        return apply_binary(checker, OPERATOR_POWER, as_value(checker, call.arguments[0]),
+                            call.arguments[1], call.span);
     return call_library(checker, call);
 }
 
@@ -160,7 +187,9 @@ Operand check_call(Checker *checker, Node *node) {
     if (same_string(node->name, "printf") && !map_find_name(&checker->users, "printf"))
         return check_printf(checker, node);
 
-    Call call = {node->name, NEW_ARRAY(checker->arena, Operand, node_count(node->items)), 0, node->span, NULL, false};
+    Call call = {node->name, NEW_ARRAY(checker->arena, Operand, node_count(node->items)),
+                 0,          node->span,
+                 NULL,       false};
     bool has_failed = false;
     FOR_NODES (item, node->items) {
         /* Read now, for the order of evaluation; a place stays one, in case of a reference. */

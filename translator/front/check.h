@@ -70,7 +70,7 @@ struct Symbol {
     Symbol *older; /* the local declared before it */
     unsigned frame, level;
     unsigned reduction; /* its place among the kernel's */
-    bool is_private; /* to the library */
+    bool is_private;    /* to the library */
 };
 
 /* The function, kernel or file-scope declaration being checked. */
@@ -85,8 +85,8 @@ typedef struct Frame {
     Instr *items, *break_target, *continue_target;
     bool is_library, is_file_scope;
     bool needs_constant; /* so calls are worth evaluating at length */
-    bool in_extent; /* integers are long, and the host does the checking */
-    bool is_dead;   /* the code never runs with these values, so evident faults are no errors */
+    bool in_extent;      /* integers are long, and the host does the checking */
+    bool is_dead; /* the code never runs with these values, so evident faults are no errors */
 } Frame;
 
 struct Checker {
@@ -132,7 +132,8 @@ void leave_frame(Checker *checker);
 void open_scope(Checker *checker);
 void close_scope(Checker *checker);
 void descend(Checker *checker, Span span); /* undone by checker->depth-- */
-Symbol *declare_local(Checker *checker, SymbolKind kind, const char *name, Span span, Operand operand);
+Symbol *declare_local(Checker *checker, SymbolKind kind, const char *name, Span span,
+                      Operand operand);
 Symbol *declare_global(Checker *checker, Symbol symbol);
 Symbol *find_local(Checker *checker, const char *name);
 Symbol *find_symbol(Checker *checker, const char *name); /* resolved */

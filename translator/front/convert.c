@@ -5,7 +5,8 @@
 
 /* ---- Checks ---- */
 
-static const char *with_number(Arena *arena, const char *message, const char *hole, const Instr *value) {
+static const char *with_number(Arena *arena, const char *message, const char *hole,
+                               const Instr *value) {
     const char *at = strstr(message, hole);
     if (!at) return message;
     const char *number = "?";
@@ -14,7 +15,8 @@ static const char *with_number(Arena *arena, const char *message, const char *ho
     else if (is_constant(value))
         number = string_printf(arena, "%" PRIu64, (uint64_t)value->scalar.integer);
     return string_printf(arena, "%.*s%s%s", (int)(at - message), message,
-                         is_constant(value) || !value->name ? number : value->name, at + strlen(hole));
+                         is_constant(value) || !value->name ? number : value->name,
+                         at + strlen(hole));
 }
 
 Instr *require(Checker *checker, Instr *condition, Instr *value, Instr *bound, Span span,
@@ -25,15 +27,17 @@ Instr *require(Checker *checker, Instr *condition, Instr *value, Instr *bound, S
     if (!bound) bound = long_constant(checker, 0);
     if (is_integer_constant(condition, false) && !frame->is_dead && !frame->is_library) {
         const char *evident = with_number(arena, message, "{bound}", bound);
-        evident = with_number(arena, with_number(arena, evident, "{value}", value), "{unsigned}", value);
+        evident =
+            with_number(arena, with_number(arena, evident, "{value}", value), "{unsigned}", value);
         error_at(checker->context, span, "%s", evident);
     }
     if (frame->is_library || frame->in_extent) return constant_bool(checker->context, true);
     Builder *builder = &checker->builder;
     value = build_convert(builder, TYPE(LONG), value);
     bound = build_convert(builder, TYPE(LONG), bound);
-    return build(builder, (Instr){.op = OP_CHECK, .span = span, .text = message,
-                                  OPERANDS(condition, value, bound)});
+    return build(
+        builder,
+        (Instr){.op = OP_CHECK, .span = span, .text = message, OPERANDS(condition, value, bound)});
 }
 
 /* ---- Types that operands meet in ---- */
@@ -124,8 +128,10 @@ int conversion_cost(Operand operand, const Type *type, const Type *precision) {
     enum { TO_COMPLEX = 16 };
     const Type *from = operand.type;
     if (from == type && !operand.is_untyped) return 0;
-    bool both_vectors = type_is(from, VECTORS) && type_is(type, VECTORS) && from->count == type->count;
-    if (!both_vectors && !(type_is(from, SCALARS | COMPLEXES) && type_is(type, SCALARS | COMPLEXES)))
+    bool both_vectors =
+        type_is(from, VECTORS) && type_is(type, VECTORS) && from->count == type->count;
+    if (!both_vectors &&
+        !(type_is(from, SCALARS | COMPLEXES) && type_is(type, SCALARS | COMPLEXES)))
         return -1;
     if (type_is(from, COMPLEXES) && !type_is(type, COMPLEXES)) return -1;
     int cost = scalar_cost(operand, element_of(type), precision);
@@ -139,7 +145,8 @@ static Operand refuse_conversion(Checker *checker, Operand operand, const Type *
     error_at(context, operand.span, "%s does not convert to %s", from->name, type->name);
     if (type_is(from, COMPLEXES) && type_is(type, SCALARS))
         suggest(context, "take a part with .re or .im, or the modulus with abs(z)");
-    else if (type_is(from, SCALARS) && type == TYPE(BOOL)) suggest(context, "compare it: x != 0");
+    else if (type_is(from, SCALARS) && type == TYPE(BOOL))
+        suggest(context, "compare it: x != 0");
     else if (type_is(from, SCALARS | COMPLEXES | VECTORS) && !type_is(type, STRUCTS | ARRAYS) &&
              (from->count == type->count || !from->count))
         suggest(context, "write %s(%s)", type->name, span_text(checker->arena, operand.span));
@@ -181,8 +188,10 @@ static Instr *convert_scalar(Checker *checker, Instr *value, const Type *type, S
                                    .type = word,
                                    OPERANDS(value)});
     if (word == type) return value;
-    value = BUILD(builder, MAX, value, constant_integer(checker->context, word, type_minimum(type)));
-    value = BUILD(builder, MIN, value, constant_integer(checker->context, word, type_maximum(type)));
+    value =
+        BUILD(builder, MAX, value, constant_integer(checker->context, word, type_minimum(type)));
+    value =
+        BUILD(builder, MIN, value, constant_integer(checker->context, word, type_maximum(type)));
     return build_convert(builder, type, value);
 }
 
@@ -205,8 +214,9 @@ static Operand change_type(Checker *checker, Operand operand, const Type *type, 
         for (unsigned k = 0; k < type->count; k++) {
             Instr *part = value->type->count ? build_extract(&checker->builder, value, k) : value;
             bool is_zero = k > 0 && !value->type->count && type_is(type, COMPLEXES);
-            parts[k] = is_zero ? constant_zero(checker->context, type->element)
-                               : convert_scalar(checker, part, type->element, operand.span, is_cast);
+            parts[k] = is_zero
+                           ? constant_zero(checker->context, type->element)
+                           : convert_scalar(checker, part, type->element, operand.span, is_cast);
         }
         value = build_make(&checker->builder, type, parts);
     }
@@ -238,9 +248,10 @@ Operand settled(Checker *checker, Operand operand) {
 Operand cast(Checker *checker, Operand operand, const Type *type) {
     const Type *from = operand.type;
     if (failed(operand)) return operand;
-    bool is_possible = from == type || (type_is(from, SCALARS) && !type_is(type, STRUCTS | ARRAYS)) ||
-                       (type_is(from, COMPLEXES) && type_is(type, COMPLEXES)) ||
-                       (type_is(from, VECTORS) && type_is(type, VECTORS) && from->count == type->count);
+    bool is_possible =
+        from == type || (type_is(from, SCALARS) && !type_is(type, STRUCTS | ARRAYS)) ||
+        (type_is(from, COMPLEXES) && type_is(type, COMPLEXES)) ||
+        (type_is(from, VECTORS) && type_is(type, VECTORS) && from->count == type->count);
     return is_possible ? change_type(checker, operand, type, true)
                        : refuse_conversion(checker, operand, type);
 }
@@ -257,10 +268,12 @@ static Operand assemble(Checker *checker, const Type *type, Node *arguments, Spa
         if (failed(operand)) return operand;
         for (unsigned k = 0; k < width; k++, count++)
             if (count < type->count)
-                parts[count] = spreads ? build_extract(&checker->builder, operand.value, k) : operand.value;
+                parts[count] =
+                    spreads ? build_extract(&checker->builder, operand.value, k) : operand.value;
     }
     if (count != type->count)
-        return FAIL(checker, span, "%s has %u parts, but %u are given", type->name, type->count, count);
+        return FAIL(checker, span, "%s has %u parts, but %u are given", type->name, type->count,
+                    count);
     return operand_of(build_make(&checker->builder, type, parts), span);
 }
 
@@ -273,12 +286,17 @@ Operand construct(Checker *checker, const Type *type, Node *arguments, Span span
         return (Operand){.type = type, .span = span};
     }
     Operand result;
-    if (is_single && arguments->kind == NODE_BRACES) result = check_initialiser(checker, arguments, type);
+    if (is_single && arguments->kind == NODE_BRACES)
+        result = check_initialiser(checker, arguments, type);
     else if (!arguments || type_is(type, STRUCTS))
-        result = check_initialiser(checker, &(Node){NODE_BRACES, .span = span, .items = arguments}, type);
-    else if (is_single) result = cast(checker, check_value(checker, arguments), type);
-    else if (type->count) result = assemble(checker, type, arguments, span);
-    else result = FAIL(checker, span, "%s(...) takes one value", type->name);
+        result = check_initialiser(checker, &(Node){NODE_BRACES, .span = span, .items = arguments},
+                                   type);
+    else if (is_single)
+        result = cast(checker, check_value(checker, arguments), type);
+    else if (type->count)
+        result = assemble(checker, type, arguments, span);
+    else
+        result = FAIL(checker, span, "%s(...) takes one value", type->name);
     result.span = span;
     return result;
 }
@@ -286,7 +304,8 @@ Operand construct(Checker *checker, const Type *type, Node *arguments, Span span
 /* ---- Conditions and constants ---- */
 
 Instr *as_condition(Checker *checker, Operand operand) {
-    if (type_is(operand.type, WHOLES)) return build_convert(&checker->builder, TYPE(BOOL), operand.value);
+    if (type_is(operand.type, WHOLES))
+        return build_convert(&checker->builder, TYPE(BOOL), operand.value);
     if (!failed(operand)) {
         error_at(checker->context, operand.span, "a condition is a bool or an integer, not %s",
                  operand.type->name);
@@ -310,6 +329,7 @@ bool check_constant_integer(Checker *checker, Node *node, const char *what, int6
         error_at(checker->context, node->span, "%s must be a constant integer", what);
         return false;
     }
-    *value = fits(wide_value(operand.value), TYPE(LONG)) ? operand.value->scalar.integer : INT64_MAX;
+    *value =
+        fits(wide_value(operand.value), TYPE(LONG)) ? operand.value->scalar.integer : INT64_MAX;
     return true;
 }

@@ -3,7 +3,8 @@
 
 /* ---- Braces ---- */
 
-static bool fill_part(Checker *checker, Node **cursor, const Type *type, uint32_t axis, Instr **parts);
+static bool fill_part(Checker *checker, Node **cursor, const Type *type, uint32_t axis,
+                      Instr **parts);
 
 static bool check_exhausted(Checker *checker, const Node *rest, const Type *type) {
     if (rest) error_at(checker->context, rest->span, "too many values for %s", type->name);
@@ -27,7 +28,8 @@ static bool fill_part(Checker *checker, Node **cursor, const Type *array, uint32
     if (axis < array->rank && node->kind != NODE_BRACES)
         return fill_axis(checker, cursor, array, axis, parts);
     *cursor = node->next;
-    if (axis == array->rank) return (*parts = check_initialiser(checker, node, array->element).value);
+    if (axis == array->rank)
+        return (*parts = check_initialiser(checker, node, array->element).value);
     Node *inner = node->items;
     return fill_axis(checker, &inner, array, axis, parts) && check_exhausted(checker, inner, array);
 }
@@ -41,9 +43,11 @@ static Instr *build_zero_filled(Checker *checker, const Type *type, Instr **part
 static Instr *array_value(Checker *checker, Node **cursor, const Type *type) {
     if (type->count > MAX_TABLE_LENGTH)
         return FAIL(checker, (*cursor)->span, "an initialised array has at most %d elements",
-                    MAX_TABLE_LENGTH).value;
+                    MAX_TABLE_LENGTH)
+            .value;
     Instr **parts = NEW_ARRAY(checker->arena, Instr *, type->count);
-    return fill_part(checker, cursor, type, 0, parts) ? build_zero_filled(checker, type, parts) : NULL;
+    return fill_part(checker, cursor, type, 0, parts) ? build_zero_filled(checker, type, parts)
+                                                      : NULL;
 }
 
 static Instr *fields_value(Checker *checker, Node *cursor, const Type *type) {
@@ -53,7 +57,8 @@ static Instr *fields_value(Checker *checker, Node *cursor, const Type *type) {
         if (cursor->kind == NODE_FIELD_VALUE) {
             for (k = 0; k < type->count && !same_string(part_name(type, k), cursor->name);) k++;
             if (k == type->count)
-                return FAIL(checker, cursor->span, "%s has no field '%s'", type->name, cursor->name).value;
+                return FAIL(checker, cursor->span, "%s has no field '%s'", type->name, cursor->name)
+                    .value;
             value = cursor->value;
         }
         if (k == type->count) return check_exhausted(checker, cursor, type), NULL;
@@ -144,8 +149,8 @@ static Operand check_global(Checker *checker, const Symbol *symbol) {
     if (flags & IS_TYPEDEF) return (Operand){.type = type};
     if (!(flags & IS_CONST) || (flags & IS_SHARED) || !declarator->value) {
         error_at(checker->context, declarator->span, "only constants can be at file scope");
-        suggest(checker->context, "write 'const' and a value, or make '%s' a parameter of the kernel",
-                symbol->name);
+        suggest(checker->context,
+                "write 'const' and a value, or make '%s' a parameter of the kernel", symbol->name);
         return failure();
     }
     Operand value = initial_value(checker, declarator, type);
@@ -177,11 +182,11 @@ void resolve_global(Checker *checker, Symbol *symbol) {
 
 static Operand declare_shared(Checker *checker, const Node *declarator, const Type *type) {
     if (declarator->value || !type)
-        return FAIL(checker, declarator->span, "a shared variable starts at zero, and takes no value");
-    Instr *variable = build(&checker->builder, (Instr){.op = OP_VARIABLE,
-                                                       .space = SPACE_SHARED,
-                                                       .type = type,
-                                                       .name = declarator->name});
+        return FAIL(checker, declarator->span,
+                    "a shared variable starts at zero, and takes no value");
+    Instr *variable = build(
+        &checker->builder,
+        (Instr){.op = OP_VARIABLE, .space = SPACE_SHARED, .type = type, .name = declarator->name});
     if (!checker->frame->is_library) BUILD(&checker->builder, CLEAR, variable);
     return place_of(checker, variable, declarator->name, declarator->span);
 }
@@ -192,7 +197,8 @@ static Operand declare_variable(Checker *checker, const Node *declarator, const 
     Node *initialiser = declarator->value;
     if (type && type->rank && initialiser && initialiser->kind != NODE_BRACES) {
         Operand original = check_expression(checker, initialiser);
-        Operand copy = place_of(checker, new_variable(checker, name, type, NULL), name, declarator->span);
+        Operand copy =
+            place_of(checker, new_variable(checker, name, type, NULL), name, declarator->span);
         assign(checker, copy, original);
         return copy;
     }
@@ -217,8 +223,9 @@ void check_declaration(Checker *checker, Node *declaration) {
         const Type *type = base ? check_extents(checker, base, declarator) : NULL;
         Operand operand = {.type = type};
         if (type != TYPE(ERROR) && !(flags & IS_TYPEDEF))
-            operand = flags & IS_SHARED ? declare_shared(checker, declarator, type)
-                                        : declare_variable(checker, declarator, type, flags & IS_CONST);
+            operand = flags & IS_SHARED
+                          ? declare_shared(checker, declarator, type)
+                          : declare_variable(checker, declarator, type, flags & IS_CONST);
         operand.is_read_only |= (flags & IS_CONST) != 0;
         declare_local(checker, flags & IS_TYPEDEF ? SYMBOL_TYPE : SYMBOL_VALUE, declarator->name,
                       declarator->span, operand);

@@ -5,7 +5,8 @@ Operand as_value(Checker *checker, Operand operand) {
     if (operand.view) {
         error_at(checker->context, operand.span, "'%s' is an array, where one value is needed",
                  span_text(checker->arena, operand.span));
-        suggest(checker->context, "index it: a kernel's body works on elements, as in %s[i]", operand.name);
+        suggest(checker->context, "index it: a kernel's body works on elements, as in %s[i]",
+                operand.name);
         return failure();
     }
     if (operand.type == TYPE(VOID)) return FAIL(checker, operand.span, "this has no value");
@@ -13,8 +14,10 @@ Operand as_value(Checker *checker, Operand operand) {
     operand.reference = NULL;
     operand.lane_count = 0;
     if (checker->frame->in_extent && type_is(operand.type, INTEGERS) && !is_known(operand)) {
-        Instr *wide = build(&checker->builder, (Instr){.op = OP_CONVERT, .flags = NO_WRAP,
-                                                       .type = TYPE(LONG), OPERANDS(operand.value)});
+        Instr *wide = build(&checker->builder, (Instr){.op = OP_CONVERT,
+                                                       .flags = NO_WRAP,
+                                                       .type = TYPE(LONG),
+                                                       OPERANDS(operand.value)});
         return operand_of(wide, operand.span);
     }
     return operand;
@@ -35,9 +38,11 @@ static Operand check_name(Checker *checker, const Node *node) {
     if (symbol && symbol->kind == SYMBOL_REDUCTION) {
         report_reduction_misuse(checker, symbol, node->span);
     } else if (type_named(checker, node->name)) {
-        error_at(checker->context, node->span, "'%s' is a type, where a value is needed", node->name);
-        suggest(checker->context, "a conversion is %s(x). There are no pointers: an array is '%s x[n]'",
-                node->name, node->name);
+        error_at(checker->context, node->span, "'%s' is a type, where a value is needed",
+                 node->name);
+        suggest(checker->context,
+                "a conversion is %s(x). There are no pointers: an array is '%s x[n]'", node->name,
+                node->name);
     } else {
         report_unknown(checker, node->span, "value", node->name);
     }
@@ -72,7 +77,8 @@ static Instr *finish_choice(Checker *checker, Instr *branch, Instr *const values
     Builder *builder = &checker->builder;
     Instr *variable = branch->previous;
     if (can_run_early(&branch->blocks[THEN]) && can_run_early(&branch->blocks[ELSE_BLOCK])) {
-        for (unsigned k = 0; k < 2; k++) block_move(branch->blocks[k].first, branch->parent, branch);
+        for (unsigned k = 0; k < 2; k++)
+            block_move(branch->blocks[k].first, branch->parent, branch);
         block_remove(variable);
         block_remove(branch);
         return BUILD(builder, SELECT, branch->operands[0], values[0], values[1]);
@@ -104,8 +110,10 @@ static const Type *common_type(const Operand arms[2], const Type *precision) {
     if (type_is(a, WHOLES) && type_is(b, WHOLES)) return common_integer(arms[0], arms[1]);
     if (precision_of(arms, 2)) precision = precision_of(arms, 2);
     const Type *type = with_precision(a->count ? a : b, precision);
-    return conversion_cost(arms[0], type, precision) < 0 || conversion_cost(arms[1], type, precision) < 0
-               ? NULL : type;
+    return conversion_cost(arms[0], type, precision) < 0 ||
+                   conversion_cost(arms[1], type, precision) < 0
+               ? NULL
+               : type;
 }
 
 static Operand finish_conditional(Checker *checker, const Pending *pending, const Type *precision) {
@@ -140,8 +148,10 @@ static Operand check_conditional(Checker *checker, Node *node) {
     if (!branch && arms[0].is_untyped && arms[1].is_untyped && arms[0].type == arms[1].type)
         return arms[0];
 
-    Pending choice = {finish_conditional, node->span, .branch = branch, .operands = arms, .count = 2};
-    if (type_is(element_of(type), REALS) && !precision_of(arms, 2)) return defer(checker, choice, type);
+    Pending choice = {finish_conditional, node->span, .branch = branch, .operands = arms,
+                      .count = 2};
+    if (type_is(element_of(type), REALS) && !precision_of(arms, 2))
+        return defer(checker, choice, type);
     return finish_conditional(checker, &choice, TYPE(DOUBLE));
 }
 
@@ -172,8 +182,9 @@ static Operand check_logical(Checker *checker, const Node *node, Operand left) {
 /* ---- Binary operators ---- */
 
 static bool is_conjugate_of(Checker *checker, const Node *call, const Node *z) {
-    return call->kind == NODE_CALL && same_string(call->name, "conj") && node_count(call->items) == 1 &&
-           !map_find_name(&checker->users, "conj") && same_expression(call->items, z);
+    return call->kind == NODE_CALL && same_string(call->name, "conj") &&
+           node_count(call->items) == 1 && !map_find_name(&checker->users, "conj") &&
+           same_expression(call->items, z);
 }
 
 Operand apply_written(Checker *checker, const Node *node, Operand a, Operand b) {
@@ -184,7 +195,8 @@ Operand apply_written(Checker *checker, const Node *node, Operand a, Operand b) 
     if (!is_norm) return apply_binary(checker, node->op, a, b, node->span);
     /* With fused multiply-adds, the general product would leave an imaginary part. */
     Operand *z = node->left->kind == NODE_CALL ? &b : &a;
-    return convert(checker, call_library(checker, (Call){"norm", z, 1, node->span, NULL, true}), a.type);
+    return convert(checker, call_library(checker, (Call){"norm", z, 1, node->span, NULL, true}),
+                   a.type);
 }
 
 /* Walks down the left of a + b + c + ... in a loop, since generated sums can be very long. */
@@ -194,8 +206,10 @@ static Operand check_binary(Checker *checker, Node *node) {
     Operand left = check_value(checker, node);
     while (chain.count) {
         node = chain.items[--chain.count];
-        if (node->op == OPERATOR_AND || node->op == OPERATOR_OR) left = check_logical(checker, node, left);
-        else left = apply_written(checker, node, left, check_value(checker, node->right));
+        if (node->op == OPERATOR_AND || node->op == OPERATOR_OR)
+            left = check_logical(checker, node, left);
+        else
+            left = apply_written(checker, node, left, check_value(checker, node->right));
         left.span = node->span;
     }
     return left;
@@ -214,10 +228,12 @@ static Operand check_sizeof(Checker *checker, Node *node) {
         for (uint32_t axis = 0; operand.view && axis < operand.type->rank; axis++) {
             const Instr *extent = operand.view->extents[axis];
             if (!is_constant(extent) || !fits(count *= extent->scalar.integer, TYPE(INT)))
-                return FAIL(checker, node->span, "this array has no constant size; use its extents");
+                return FAIL(checker, node->span,
+                            "this array has no constant size; use its extents");
         }
     }
-    return type == TYPE(ERROR) ? failure() : untyped_integer(checker, count * type->size, node->span);
+    return type == TYPE(ERROR) ? failure()
+                               : untyped_integer(checker, count * type->size, node->span);
 }
 
 static Operand check_kind(Checker *checker, Node *node) {
@@ -225,13 +241,15 @@ static Operand check_kind(Checker *checker, Node *node) {
     case NODE_NUMBER: return check_number(checker, node->span);
     case NODE_CHARACTER: return check_character(checker, node->span);
     case NODE_NAME: return check_name(checker, node);
-    case NODE_UNARY: return apply_unary(checker, node->op, check_value(checker, node->left), node->span);
+    case NODE_UNARY:
+        return apply_unary(checker, node->op, check_value(checker, node->left), node->span);
     case NODE_BINARY: return check_binary(checker, node);
     case NODE_ASSIGN: return check_assignment(checker, node);
     case NODE_INCREMENT: return check_increment(checker, node);
     case NODE_CONDITIONAL: return check_conditional(checker, node);
     case NODE_CALL: return check_call(checker, node);
-    case NODE_CONSTRUCT: return construct(checker, check_type(checker, node->type), node->items, node->span);
+    case NODE_CONSTRUCT:
+        return construct(checker, check_type(checker, node->type), node->items, node->span);
     case NODE_INDEX: return check_index(checker, node);
     case NODE_MEMBER: return check_member(checker, node);
     case NODE_SIZEOF: return check_sizeof(checker, node);

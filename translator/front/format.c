@@ -28,7 +28,8 @@ static bool add_number(Message *message, const char *options, char conversion, O
         add_value(message, options, letter, value.value);
     } else if (strchr("aAeEfFgG", conversion) && type_is(value.type, COMPLEXES)) {
         add_value(message, options, letter, build_extract(builder, value.value, 0));
-        const char *with_sign = strchr(options, '+') ? options : string_printf(checker->arena, "+%s", options);
+        const char *with_sign =
+            strchr(options, '+') ? options : string_printf(checker->arena, "+%s", options);
         add_value(message, with_sign, letter, build_extract(builder, value.value, 1));
         text_add(&message->format, "i");
     } else if (conversion == 'c' && type_is(value.type, WHOLES)) {
@@ -36,9 +37,13 @@ static bool add_number(Message *message, const char *options, char conversion, O
     } else if (strchr("diuoxX", conversion) && type_is(value.type, WHOLES)) {
         bool is_signed = strchr("di", conversion) && value.type != TYPE(ULONG);
         Instr *number = value.value;
-        if (!is_signed) number = build_convert(builder, integer_type(promoted(value.type)->size, false), number);
-        const char *spelling = string_printf(checker->arena, "%c%s", LONG_MODIFIER, is_signed || !strchr("di", conversion) ? letter : "u");
-        add_value(message, options, spelling, build_convert(builder, is_signed ? TYPE(LONG) : TYPE(ULONG), number));
+        if (!is_signed)
+            number =
+                build_convert(builder, integer_type(promoted(value.type)->size, false), number);
+        const char *spelling = string_printf(checker->arena, "%c%s", LONG_MODIFIER,
+                                             is_signed || !strchr("di", conversion) ? letter : "u");
+        add_value(message, options, spelling,
+                  build_convert(builder, is_signed ? TYPE(LONG) : TYPE(ULONG), number));
     } else {
         return false;
     }
@@ -53,7 +58,8 @@ static void add_argument(Message *message, const char *options, char conversion,
     }
     Operand value = settled(checker, check_value(checker, argument));
     if (failed(value) || add_number(message, options, conversion, value)) return;
-    error_at(checker->context, argument->span, "'%%%c' cannot print %s", conversion, value.type->name);
+    error_at(checker->context, argument->span, "'%%%c' cannot print %s", conversion,
+             value.type->name);
     suggest(checker->context, "%%d prints any integer, and %%g any real or complex");
 }
 
@@ -63,7 +69,8 @@ Operand check_printf(Checker *checker, Node *node) {
         return FAIL(checker, node->span, "printf starts with a format string");
     Span span = argument->span;
     const char *at = check_string(checker, span);
-    if (strchr(at, LONG_MODIFIER)) return FAIL(checker, span, "this format holds a control character");
+    if (strchr(at, LONG_MODIFIER))
+        return FAIL(checker, span, "this format holds a control character");
 
     Message message = {checker, {.arena = checker->arena}, {0}};
     while (*at) {
@@ -78,15 +85,21 @@ Operand check_printf(Checker *checker, Node *node) {
         const char *options = string_copy(checker->arena, start, (size_t)(at - start));
         at += strspn(at, "hlzjt");
         if (!*at || !strchr("diuoxXcsaAeEfFgG", *at))
-            return FAIL(checker, span, "'%%%s%.1s' is not a conversion that printf knows", options, at);
-        if (!(argument = argument->next)) return FAIL(checker, span, "this format needs more arguments");
+            return FAIL(checker, span, "'%%%s%.1s' is not a conversion that printf knows", options,
+                        at);
+        if (!(argument = argument->next))
+            return FAIL(checker, span, "this format needs more arguments");
         add_argument(&message, options, *at++, argument);
     }
-    if (argument->next) return FAIL(checker, argument->next->span, "the format has no conversion for this");
+    if (argument->next)
+        return FAIL(checker, argument->next->span, "the format has no conversion for this");
     if (message.values.count > MAX_PRINTF_ARGUMENTS)
-        return FAIL(checker, node->span, "printf takes at most %d values, the limit", MAX_PRINTF_ARGUMENTS);
+        return FAIL(checker, node->span, "printf takes at most %d values, the limit",
+                    MAX_PRINTF_ARGUMENTS);
     if (message.format.length)
-        build(&checker->builder, (Instr){.op = OP_PRINT, .text = text_string(&message.format),
-                                         .count = (unsigned)message.values.count, .operands = message.values.items});
+        build(&checker->builder, (Instr){.op = OP_PRINT,
+                                         .text = text_string(&message.format),
+                                         .count = (unsigned)message.values.count,
+                                         .operands = message.values.items});
     return (Operand){.type = TYPE(VOID), .span = node->span};
 }

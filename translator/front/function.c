@@ -7,7 +7,8 @@
 Text instance_key(Checker *checker, const Callee *callee) {
     Text key = {.arena = checker->arena};
     text_add_bytes(&key, (const char *)callee,
-                   offsetof(Callee, arguments) + node_count(callee->node->templates) * sizeof(TemplateArgument));
+                   offsetof(Callee, arguments) +
+                       node_count(callee->node->templates) * sizeof(TemplateArgument));
     return key;
 }
 
@@ -15,11 +16,13 @@ Text instance_key(Checker *checker, const Callee *callee) {
 static const char *distinction(Checker *checker, const Callee *callee, const Formal *formals) {
     const Node *node = callee->node;
     bool is_library = !span_is_users(node->span);
-    const Symbol *overloads = map_find_name(is_library ? &checker->library : &checker->users, node->name);
+    const Symbol *overloads =
+        map_find_name(is_library ? &checker->library : &checker->users, node->name);
     Text text = {.arena = checker->arena};
     size_t count = is_library || node->templates || overloads->next ? node_count(node->items) : 0;
     for (size_t k = 0; k < count && k < 2; k++)
-        if (!k || formals[k].type != formals[0].type) text_printf(&text, "_%s", formals[k].type->name);
+        if (!k || formals[k].type != formals[0].type)
+            text_printf(&text, "_%s", formals[k].type->name);
     for (size_t k = 0; k < node_count(node->templates); k++) {
         int64_t value = callee->arguments[k].value;
         if (!callee->arguments[k].type)
@@ -28,7 +31,8 @@ static const char *distinction(Checker *checker, const Callee *callee, const For
     return text.length ? text.bytes + 1 : "";
 }
 
-static void check_body(Checker *checker, const Callee *callee, const Space *spaces, Instance *instance) {
+static void check_body(Checker *checker, const Callee *callee, const Space *spaces,
+                       Instance *instance) {
     Node *node = callee->node;
     Function *function = instance->function;
     checker->frame->function = function;
@@ -38,7 +42,8 @@ static void check_body(Checker *checker, const Callee *callee, const Space *spac
 
     function->result = check_type(checker, node->type);
     if (function->result->rank) {
-        function->result = FAIL(checker, node->type->span, "a function cannot return an array").type;
+        function->result =
+            FAIL(checker, node->type->span, "a function cannot return an array").type;
         suggest(checker->context, "put it in a struct, or fill an array parameter");
     }
     if (node->clauses) {
@@ -49,12 +54,15 @@ static void check_body(Checker *checker, const Callee *callee, const Space *spac
     function->instance = distinction(checker, callee, instance->formals);
     make_parameters_assignable(checker, node);
 
-    if (node->body->kind == NODE_UNPARSED) node->body = parse(checker->context, node->body->span, PARSE_BLOCK);
+    if (node->body->kind == NODE_UNPARSED)
+        node->body = parse(checker->context, node->body->span, PARSE_BLOCK);
     if (!node->body) longjmp(*checker->arena->escape, 1);
     check_statements(checker, node->body->items);
-    if (function->result != TYPE(VOID) && function->result != TYPE(ERROR) && block_continues(&function->body)) {
+    if (function->result != TYPE(VOID) && function->result != TYPE(ERROR) &&
+        block_continues(&function->body)) {
         Span end = {node->span.source, node->body->span.end - 1, node->body->span.end};
-        error_at(checker->context, end, "'%s' can reach its end without returning a value", node->name);
+        error_at(checker->context, end, "'%s' can reach its end without returning a value",
+                 node->name);
     }
     summarise(function);
 }
@@ -63,8 +71,10 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     Context *context = checker->context;
     Node *node = callee->node;
     Text key = instance_key(checker, callee);
-    if (spaces) text_add_bytes(&key, (const char *)spaces, node_count(node->items) * sizeof *spaces);
-    Instance **slot = (Instance **)map_slot(checker->arena, &checker->instances, key.bytes, key.length);
+    if (spaces)
+        text_add_bytes(&key, (const char *)spaces, node_count(node->items) * sizeof *spaces);
+    Instance **slot =
+        (Instance **)map_slot(checker->arena, &checker->instances, key.bytes, key.length);
     if (*slot && (*slot)->is_being_checked) {
         error_at(context, site, "'%s' calls itself, and KDSL has no recursion", node->name);
         suggest(context, "write it as a loop");
@@ -72,7 +82,8 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     }
     if (*slot) return *slot;
     if (checker->instances.count > MAX_INSTANCES)
-        fatal_at(context, site, "the program needs more than %d functions, the limit", MAX_INSTANCES);
+        fatal_at(context, site, "the program needs more than %d functions, the limit",
+                 MAX_INSTANCES);
 
     Instance *instance = *slot = NEW(checker->arena, Instance);
     instance->is_being_checked = true;
@@ -88,7 +99,8 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     Span outer_site = context->instance_site;
     bool is_guess = checker->frame && checker->frame->is_dead && has_constant_parameter(node);
     if (span_is_users(site)) context->instance_site = site;
-    if (!is_library) context->instance_name = node->templates ? instance_name(checker, callee) : NULL;
+    if (!is_library)
+        context->instance_name = node->templates ? instance_name(checker, callee) : NULL;
     Frame frame;
     enter_frame(checker, &frame, node->span);
     frame.is_dead = is_guess;

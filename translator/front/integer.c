@@ -22,7 +22,8 @@ static Operand fold_untyped(Checker *checker, Op op, Operand a, Operand b, Span 
     if (is_shift(op)) y &= 63;
     if (op == OP_MULTIPLY && __builtin_mul_overflow(x, y, &product))
         return FAIL(checker, span, "this constant does not fit in 64 bits");
-    if (is_division(op) && y == 0) divide_integers(checker, op, a.value, long_constant(checker, 0), span);
+    if (is_division(op) && y == 0)
+        divide_integers(checker, op, a.value, long_constant(checker, 0), span);
     return untyped_integer(checker, integer_result(op, x, y, TYPE(LONG)), span);
 }
 
@@ -34,7 +35,8 @@ static Operand shift_as(Checker *checker, const Pending *pending, const Type *ty
     Instr *count = BUILD(builder, AND, build_convert(builder, type, pending->operands[1].value),
                          constant_integer(checker->context, type, bit_count(type) - 1));
     unsigned flags = checker->frame->in_extent ? NO_WRAP : 0;
-    return operand_of(build_binary(builder, op_for(pending->op), flags, value.value, count), pending->span);
+    return operand_of(build_binary(builder, op_for(pending->op), flags, value.value, count),
+                      pending->span);
 }
 
 /* An untyped left side is long, unless the result goes straight to another integer type. */
@@ -48,7 +50,8 @@ static Operand shift(Checker *checker, Operator op, Operand a, Operand b, Span s
 static Operand compare(Checker *checker, Op op, Operand a, Operand b, Span span) {
     Builder *builder = &checker->builder;
     const Type *type = common_integer(a, b);
-    if (a.is_untyped != b.is_untyped && !fits(wide_value((a.is_untyped ? a : b).value), type)) type = NULL;
+    if (a.is_untyped != b.is_untyped && !fits(wide_value((a.is_untyped ? a : b).value), type))
+        type = NULL;
     bool has_ulong = a.type == TYPE(ULONG) || b.type == TYPE(ULONG);
     if (a.is_untyped && b.is_untyped && has_ulong) type = NULL;
     bool is_mixed = !type && has_ulong;
@@ -61,8 +64,11 @@ static Operand compare(Checker *checker, Op op, Operand a, Operand b, Span span)
     Op signed_first = a.type == TYPE(ULONG) ? mirrored(op) : op;
     Instr *other = build_convert(builder, TYPE(LONG), (a.type == TYPE(ULONG) ? b : a).value);
     Instr *is_negative = BUILD(builder, LESS, other, long_constant(checker, 0));
-    bool if_negative = signed_first == OP_NOT_EQUAL || signed_first == OP_LESS || signed_first == OP_LESS_EQUAL;
-    return operand_of(BUILD(builder, SELECT, is_negative, constant_bool(checker->context, if_negative), result), span);
+    bool if_negative =
+        signed_first == OP_NOT_EQUAL || signed_first == OP_LESS || signed_first == OP_LESS_EQUAL;
+    return operand_of(
+        BUILD(builder, SELECT, is_negative, constant_bool(checker->context, if_negative), result),
+        span);
 }
 
 /* In `u & ~7`, the constant means its bits. */
@@ -90,12 +96,16 @@ Operand apply_to_integers(Checker *checker, Operator op, Operand a, Operand b, S
     Operand result;
     if (a.is_untyped && (b.is_untyped || (is_shift(code) && is_known(b))))
         result = fold_untyped(checker, code, a, b, span);
-    else if (is_shift(code)) result = shift(checker, op, a, b, span);
-    else if (common_integer(a, b)) result = calculate(checker, code, a, b, span);
-    else return refuse_operands(checker, op, a, b, span);
+    else if (is_shift(code))
+        result = shift(checker, op, a, b, span);
+    else if (common_integer(a, b))
+        result = calculate(checker, code, a, b, span);
+    else
+        return refuse_operands(checker, op, a, b, span);
 
-    bool divides_evenly = is_known(a) && is_known(b) &&
-                          !integer_result(OP_REMAINDER, wide_value(a.value), wide_value(b.value), a.type);
+    bool divides_evenly =
+        is_known(a) && is_known(b) &&
+        !integer_result(OP_REMAINDER, wide_value(a.value), wide_value(b.value), a.type);
     result.is_quotient = code == OP_DIVIDE && !divides_evenly;
     return result;
 }

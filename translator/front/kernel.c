@@ -22,8 +22,10 @@ static const kdsl_type *describe_type(Checker *checker, const Type *type) {
     for (uint32_t k = 0; k < type->count; k++) {
         const Field *field = &type->fields[k];
         const Type *element = field->type->rank ? field->type->element : field->type;
-        fields[k] = (kdsl_field){field->name, describe_type(checker, element), field->offset, field->type->rank, {0}};
-        for (uint32_t axis = 0; axis < field->type->rank; axis++) fields[k].shape[axis] = field->type->shape[axis];
+        fields[k] = (kdsl_field){
+            field->name, describe_type(checker, element), field->offset, field->type->rank, {0}};
+        for (uint32_t axis = 0; axis < field->type->rank; axis++)
+            fields[k].shape[axis] = field->type->shape[axis];
     }
     described->field_count = type->count;
     described->fields = fields;
@@ -38,7 +40,8 @@ static kdsl_formula host_formula(Checker *checker, const Instr *value, Span span
     return (kdsl_formula){0};
 }
 
-static void add_reduction(Checker *checker, const Node *parameter, const Formal *formal, Instr *value) {
+static void add_reduction(Checker *checker, const Node *parameter, const Formal *formal,
+                          Instr *value) {
     Context *context = checker->context;
     const char *name = parameter->reduction->name;
     Op op = same_string(name, "min") ? OP_MIN : same_string(name, "max") ? OP_MAX : OP_ADD;
@@ -78,19 +81,24 @@ static void describe_parameters(Checker *checker, const Node *node, const Formal
     k = 0;
     for (const Node *parameter = node->items; parameter; parameter = parameter->next, k++) {
         const Formal *formal = &formals[k];
-        kdsl_role role = !formal->rank ? KDSL_BY_VALUE : formal->is_const ? KDSL_INPUT : KDSL_OUTPUT;
+        kdsl_role role = !formal->rank      ? KDSL_BY_VALUE
+                         : formal->is_const ? KDSL_INPUT
+                                            : KDSL_OUTPUT;
         if (parameter->reduction) {
             role = KDSL_REDUCTION;
             add_reduction(checker, parameter, formal, function->parameters.items[k]);
         } else if (formal->is_reference) {
             error_at(checker->context, parameter->span, "a kernel takes no references");
-            suggest(checker->context, "for one output write '%s[1]', or use 'reduce(+)'", parameter->name);
+            suggest(checker->context, "for one output write '%s[1]', or use 'reduce(+)'",
+                    parameter->name);
         }
         kdsl_formula *shape = NEW_ARRAY(checker->arena, kdsl_formula, formal->rank);
         for (uint32_t axis = 0; axis < formal->rank; axis++)
             shape[axis] = host_formula(checker, formal->extents[axis], parameter->span);
-        parameters[k] = (kdsl_parameter){parameter->name, role, describe_type(checker, formal->type), formal->rank, shape};
-        if (formal->rank) PUSH(checker->arena, kernel->shapes, (Shape){formal->rank, formal->extents});
+        parameters[k] = (kdsl_parameter){parameter->name, role,
+                                         describe_type(checker, formal->type), formal->rank, shape};
+        if (formal->rank)
+            PUSH(checker->arena, kernel->shapes, (Shape){formal->rank, formal->extents});
     }
     kernel->partials = partials_type(checker, kernel);
     kernel->signature.parameter_count = (uint32_t)count;
@@ -108,27 +116,34 @@ static void start_items(Checker *checker, Node *ranges) {
     Builder *builder = &checker->builder;
     Kernel *kernel = checker->frame->kernel;
     unsigned count = (unsigned)node_count(ranges), k = 0;
-    if (count > KDSL_MAX_RANK) error_at(checker->context, ranges->span, "a kernel has at most %d indices", KDSL_MAX_RANK);
+    if (count > KDSL_MAX_RANK)
+        error_at(checker->context, ranges->span, "a kernel has at most %d indices", KDSL_MAX_RANK);
     Instr **bounds = NEW_ARRAY(checker->arena, Instr *, count);
     kdsl_formula *formulas = NEW_ARRAY(checker->arena, kdsl_formula, count);
     for (Node *range = ranges; range; range = range->next, k++) {
         Node *bound = range->value;
         bounds[k] = check_launch_value(checker, bound);
         if (bound->kind == NODE_NAME && !find_symbol(checker, bound->name))
-            suggest(checker->context, "declare it as an array's extent, or as the parameter 'long %s'", bound->name);
+            suggest(checker->context,
+                    "declare it as an array's extent, or as the parameter 'long %s'", bound->name);
         formulas[k] = host_formula(checker, bounds[k], bound->span);
     }
     kernel->signature.range_count = count;
     kernel->signature.ranges = formulas;
 
-    checker->frame->items = build(builder, (Instr){.op = OP_ITEMS, .count = count, .operands = bounds});
+    checker->frame->items =
+        build(builder, (Instr){.op = OP_ITEMS, .count = count, .operands = bounds});
     builder->block = checker->frame->items->blocks;
     k = 0;
     for (Node *range = ranges; range; range = range->next, k++)
-        declare_index(checker, range, build(builder, (Instr){.op = OP_INDEX, .type = TYPE(LONG), .index = k, OPERANDS(bounds[k])}));
+        declare_index(
+            checker, range,
+            build(builder,
+                  (Instr){.op = OP_INDEX, .type = TYPE(LONG), .index = k, OPERANDS(bounds[k])}));
 }
 
-/* The group is one row of threads; its last index varies fastest. Gives the size from `range` on. */
+/* The group is one row of threads; its last index varies fastest. Gives the size from `range` on.
+ */
 static int64_t declare_group(Checker *checker, const Node *range, bool is_first) {
     if (!range) return 1;
     Builder *builder = &checker->builder;
@@ -136,12 +151,15 @@ static int64_t declare_group(Checker *checker, const Node *range, bool is_first)
     check_constant_integer(checker, range->value, "the size of a group", &size);
     if (size < 1 || size > MAX_GROUP_SIZE / stride) {
         if (!checker->frame->is_dead)
-            error_at(checker->context, range->value->span, "a group has from 1 to %d items", MAX_GROUP_SIZE);
+            error_at(checker->context, range->value->span, "a group has from 1 to %d items",
+                     MAX_GROUP_SIZE);
         size = 1;
     }
     Instr *index = BUILD(builder, DIVIDE, build(builder, (Instr){.op = OP_THREAD}),
                          constant_integer(checker->context, TYPE(INT), stride));
-    if (!is_first) index = BUILD(builder, REMAINDER, index, constant_integer(checker->context, TYPE(INT), size));
+    if (!is_first)
+        index =
+            BUILD(builder, REMAINDER, index, constant_integer(checker->context, TYPE(INT), size));
     declare_index(checker, range, build_convert(builder, TYPE(LONG), index));
     return size * stride;
 }
@@ -150,7 +168,8 @@ static void check_clauses(Checker *checker, Node *clause) {
     bool has_over = clause && same_string(clause->name, "over");
     start_items(checker, has_over ? clause->items : NULL);
     if (has_over) clause = clause->next;
-    if (clause && same_string(clause->name, "group") && node_count(clause->items) <= KDSL_MAX_RANK) {
+    if (clause && same_string(clause->name, "group") &&
+        node_count(clause->items) <= KDSL_MAX_RANK) {
         checker->frame->kernel->group_size = (uint32_t)declare_group(checker, clause->items, true);
         clause = clause->next;
     }
@@ -164,14 +183,18 @@ Kernel *check_kernel(Checker *checker, const Callee *callee, bool is_trial) {
     Context *context = checker->context;
     Node *node = callee->node;
     Text key = instance_key(checker, callee);
-    Kernel **slot = (Kernel **)map_slot(checker->arena, &checker->kernel_instances, key.bytes, key.length);
+    Kernel **slot =
+        (Kernel **)map_slot(checker->arena, &checker->kernel_instances, key.bytes, key.length);
     if (*slot) return *slot;
 
     size_t errors = context->error_count;
     Kernel *kernel = NEW(checker->arena, Kernel);
     kernel->function = NEW(checker->arena, Function);
     const char *name = instance_name(checker, callee);
-    *kernel->function = (Function){.name = node->name, .instance = name + strlen(node->name), .span = node->span, .result = TYPE(VOID)};
+    *kernel->function = (Function){.name = node->name,
+                                   .instance = name + strlen(node->name),
+                                   .span = node->span,
+                                   .result = TYPE(VOID)};
     kernel->signature.name = name;
     kernel->signature.file = node->span.source->path;
     kernel->signature.line = span_position(checker->arena, node->span).line;

@@ -136,8 +136,10 @@ static char unescape(Checker *checker, const char **at, Span span) {
     char digits[4] = {0}, *end;
     strncpy(digits, *at + is_hex, 3 - is_hex);
     long code = isxdigit((unsigned char)digits[0]) ? strtol(digits, &end, is_hex ? 16 : 8) : -1;
-    if (code >= 0 && end > digits) *at += is_hex + (end - digits);
-    else error_at(checker->context, span, "unknown escape '\\%c'", **at);
+    if (code >= 0 && end > digits)
+        *at += is_hex + (end - digits);
+    else
+        error_at(checker->context, span, "unknown escape '\\%c'", **at);
     return (char)code;
 }
 
@@ -158,8 +160,10 @@ const char *check_string(Checker *checker, Span span) {
     Text text = {.arena = checker->arena};
     const char *at = span.source->text + span.start, *end = span.source->text + span.end;
     while (at && at < end) {
-        if (starts_with(at, "//")) at = strpbrk(at, "\r\n");
-        else if (starts_with(at, "/*")) at = strstr(at + 2, "*/"), at += at ? 2 : 0;
+        if (starts_with(at, "//"))
+            at = strpbrk(at, "\r\n");
+        else if (starts_with(at, "/*"))
+            at = strstr(at + 2, "*/"), at += at ? 2 : 0;
         else if (*at++ == '"') {
             while (at < end && *at != '"') {
                 char byte = unescape(checker, &at, span);

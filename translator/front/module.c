@@ -16,8 +16,9 @@ bool is_kernel(const Node *function) {
 
 static Source *new_source(Checker *checker, const char *path, const char *text, size_t length) {
     if (length > MAX_SOURCE_SIZE)
-        fatal_at(checker->context, (Span){0}, "%s is larger than %d MiB, the limit for a source file",
-                 path, MAX_SOURCE_SIZE >> 20);
+        fatal_at(checker->context, (Span){0},
+                 "%s is larger than %d MiB, the limit for a source file", path,
+                 MAX_SOURCE_SIZE >> 20);
     Source source = {.path = path, .text = text, .length = (uint32_t)length};
     return arena_copy(checker->arena, &source, 1, sizeof source);
 }
@@ -50,7 +51,8 @@ static void load_path(Checker *checker, const char *path, Span site, unsigned de
         return;
     }
     uint64_t identity[] = {file.st_dev, file.st_ino};
-    Import **import = (Import **)map_slot(checker->arena, &checker->imports, identity, sizeof identity);
+    Import **import =
+        (Import **)map_slot(checker->arena, &checker->imports, identity, sizeof identity);
     if (*import) {
         if ((*import)->is_loading)
             error_at(context, site, "import cycle: %s is already being imported", path);
@@ -59,8 +61,10 @@ static void load_path(Checker *checker, const char *path, Span site, unsigned de
     *import = NEW(checker->arena, Import);
     (*import)->is_loading = true;
     const char *extension = strrchr(path, '.');
-    if (depth && extension && same_string(extension, ".h")) import_header(checker, path, site);
-    else load_source(checker, add_source(checker, path, text, length), depth);
+    if (depth && extension && same_string(extension, ".h"))
+        import_header(checker, path, site);
+    else
+        load_source(checker, add_source(checker, path, text, length), depth);
     (*import)->is_loading = false;
 }
 
@@ -100,7 +104,8 @@ static void declare_lazily(Checker *checker, SymbolKind kind, const char *name, 
 static void load_declaration(Checker *checker, Node *declaration) {
     Node *type = declaration->type;
     if (type->flags & IS_DEFINITION) {
-        if (type->name) declare_lazily(checker, SYMBOL_TYPE, tag_name(checker, type), type, declaration);
+        if (type->name)
+            declare_lazily(checker, SYMBOL_TYPE, tag_name(checker, type), type, declaration);
         FOR_NODES (enumerator, type->kind == NODE_ENUM ? type->items : NULL)
             declare_lazily(checker, SYMBOL_VALUE, enumerator->name, enumerator, declaration);
     }
@@ -137,13 +142,17 @@ static void load_kernel(Checker *checker, Node *node) {
 
 void load_declarations(Checker *checker, Node *declarations, unsigned depth) {
     FOR_NODES (node, declarations) {
-        if (node->kind == NODE_IMPORT) load_import(checker, node, depth);
-        else if (node->kind == NODE_DECLARATION) load_declaration(checker, node);
+        if (node->kind == NODE_IMPORT)
+            load_import(checker, node, depth);
+        else if (node->kind == NODE_DECLARATION)
+            load_declaration(checker, node);
         /* A program's prototype says nothing new. The library's are its primitives. */
         else if (!validate_templates(checker, node) || (!node->body && span_is_users(node->span)))
             continue;
-        else if (is_kernel(node)) load_kernel(checker, node);
-        else declare_lazily(checker, SYMBOL_FUNCTION, node->name, node, node);
+        else if (is_kernel(node))
+            load_kernel(checker, node);
+        else
+            declare_lazily(checker, SYMBOL_FUNCTION, node->name, node, node);
     }
 }
 

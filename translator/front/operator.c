@@ -44,17 +44,21 @@ Operand apply_unary(Checker *checker, Operator op, Operand operand, Span span) {
     const Type *type = operand.type;
     if (failed(operand)) return operand;
     if (type_is(type, STRUCTS))
-        return call_function(checker, (Call){function_name(checker, op), &operand, 1, span, NULL, true});
-    if (op == OPERATOR_NOT) return operand_of(BUILD(builder, NOT, as_condition(checker, operand)), span);
+        return call_function(checker,
+                             (Call){function_name(checker, op), &operand, 1, span, NULL, true});
+    if (op == OPERATOR_NOT)
+        return operand_of(BUILD(builder, NOT, as_condition(checker, operand)), span);
     if (op == OPERATOR_COMPLEMENT && !type_is(element_of(type), WHOLES))
         return FAIL(checker, span, "'~' needs an integer, not %s", type->name);
     if (op == OPERATOR_ADD) return operand;
     if (!operand.value)
-        return defer(checker, (Pending){finish_negation, span, .operands = &operand, .count = 1}, type);
+        return defer(checker, (Pending){finish_negation, span, .operands = &operand, .count = 1},
+                     type);
 
     Op code = op == OPERATOR_COMPLEMENT ? OP_NOT : OP_NEGATE;
     if (operand.is_untyped && type_is(type, INTEGERS))
-        return untyped_integer(checker, integer_result(code, wide_value(operand.value), 0, type), span);
+        return untyped_integer(checker, integer_result(code, wide_value(operand.value), 0, type),
+                               span);
     Instr *value, *parts[4];
     if (type->count) {
         for (unsigned k = 0; k < type->count; k++)
@@ -62,8 +66,10 @@ Operand apply_unary(Checker *checker, Operator op, Operand operand, Span span) {
         value = build_make(builder, type, parts);
     } else {
         unsigned flags = checker->frame->in_extent && type_is(type, INTEGERS) ? NO_WRAP : 0;
-        value = build(builder, (Instr){.op = code, .flags = flags,
-                                       OPERANDS(build_convert(builder, promoted(type), operand.value))});
+        value = build(builder,
+                      (Instr){.op = code,
+                              .flags = flags,
+                              OPERANDS(build_convert(builder, promoted(type), operand.value))});
     }
     Operand result = operand_of(value, span);
     result.is_untyped = operand.is_untyped;
@@ -80,8 +86,10 @@ Operand refuse_operands(Checker *checker, Operator op, Operand a, Operand b, Spa
              default_type(a)->name, default_type(b)->name);
     bool has_complex = type_is(a.type, COMPLEXES) || type_is(b.type, COMPLEXES);
     bool has_real = type_is(element_of(a.type), REALS) || type_is(element_of(b.type), REALS);
-    if (op == OPERATOR_BIT_XOR && has_real) suggest(context, "a power is written x ** y");
-    else if (op == OPERATOR_REMAINDER && has_real) suggest(context, "for reals, write fmod(x, y)");
+    if (op == OPERATOR_BIT_XOR && has_real)
+        suggest(context, "a power is written x ** y");
+    else if (op == OPERATOR_REMAINDER && has_real)
+        suggest(context, "for reals, write fmod(x, y)");
     else if (is_comparison(op_for(op)) && has_complex)
         suggest(context, "complex numbers have no order: compare abs(z), z.re or z.im");
     else if (type_is(a.type, WHOLES) && type_is(b.type, WHOLES))
@@ -98,9 +106,11 @@ static Operand compare_parts(Checker *checker, Operator op, Operand a, Operand b
                              Span span) {
     Instr *result = constant_bool(checker->context, op == OPERATOR_EQUAL);
     for (unsigned k = 0; k < count; k++) {
-        Operand part = apply_binary(checker, op, lane_of(checker, a, k), lane_of(checker, b, k), span);
+        Operand part =
+            apply_binary(checker, op, lane_of(checker, a, k), lane_of(checker, b, k), span);
         if (failed(part)) return part;
-        result = build_binary(&checker->builder, op == OPERATOR_EQUAL ? OP_AND : OP_OR, 0, result, part.value);
+        result = build_binary(&checker->builder, op == OPERATOR_EQUAL ? OP_AND : OP_OR, 0, result,
+                              part.value);
     }
     return operand_of(result, span);
 }
@@ -109,11 +119,13 @@ static Operand apply_to_vectors(Checker *checker, Operator op, Operand a, Operan
     const Type *vector = type_is(a.type, VECTORS) ? a.type : b.type;
     if (is_equality(op)) return compare_parts(checker, op, a, b, vector->count, span);
     Operand *scalar = !a.type->count ? &a : !b.type->count ? &b : NULL;
-    if (scalar && type_is(vector->element, INTEGERS)) *scalar = convert(checker, *scalar, vector->element);
+    if (scalar && type_is(vector->element, INTEGERS))
+        *scalar = convert(checker, *scalar, vector->element);
 
     Instr *parts[4] = {0};
     for (unsigned k = 0; k < vector->count; k++) {
-        Operand part = apply_binary(checker, op, lane_of(checker, a, k), lane_of(checker, b, k), span);
+        Operand part =
+            apply_binary(checker, op, lane_of(checker, a, k), lane_of(checker, b, k), span);
         if (failed(part)) return part;
         if (!vector_of(part.type, 2)) return refuse_operands(checker, op, a, b, span);
         parts[k] = part.value;
@@ -128,36 +140,44 @@ static Operand apply_to_complex(Checker *checker, Operator op, Operand a, Operan
     bool is_a_complex = a.type->count, is_b_complex = b.type->count;
     const Type *type = complex_of(a.type);
     if (is_equality(op))
-        return compare_parts(checker, op, convert(checker, a, type), convert(checker, b, type), 2, span);
+        return compare_parts(checker, op, convert(checker, a, type), convert(checker, b, type), 2,
+                             span);
     if (is_b_complex && (op == OPERATOR_DIVIDE || (op == OPERATOR_MULTIPLY && is_a_complex)))
-        return call_library(checker, (Call){function_name(checker, op), (Operand[]){a, b}, 2, span, NULL, true});
+        return call_library(
+            checker, (Call){function_name(checker, op), (Operand[]){a, b}, 2, span, NULL, true});
 
     bool is_sum = op == OPERATOR_ADD || op == OPERATOR_SUBTRACT;
     Instr *parts[2];
     for (unsigned k = 0; k < 2; k++) {
         Instr *x = lane_of(checker, a, k).value, *y = lane_of(checker, b, k).value;
-        if (k == 1 && is_sum && !is_b_complex) parts[k] = x;
+        if (k == 1 && is_sum && !is_b_complex)
+            parts[k] = x;
         else if (k == 1 && is_sum && !is_a_complex)
             parts[k] = op == OPERATOR_ADD ? y : BUILD(builder, NEGATE, y);
-        else parts[k] = build_binary(builder, op_for(op), 0, x, y);
+        else
+            parts[k] = build_binary(builder, op_for(op), 0, x, y);
     }
     return operand_of(build_make(builder, type, parts), span);
 }
 
-static Operand apply_with_precision(Checker *checker, const Pending *pending, const Type *precision) {
+static Operand apply_with_precision(Checker *checker, const Pending *pending,
+                                    const Type *precision) {
     Operator op = pending->op;
     Operand a = pending->operands[0], b = pending->operands[1];
     Span span = pending->span;
     checker->builder.span = span;
     a = convert(checker, a, with_precision(a.type, precision));
-    bool keeps_whole = op == OPERATOR_POWER && type_is(element_of(b.type), WHOLES) && !b.is_quotient;
+    bool keeps_whole =
+        op == OPERATOR_POWER && type_is(element_of(b.type), WHOLES) && !b.is_quotient;
     if (!keeps_whole) b = convert(checker, b, with_precision(b.type, precision));
     if (failed(a) || failed(b)) return failure();
 
-    if (type_is(a.type, VECTORS) || type_is(b.type, VECTORS)) return apply_to_vectors(checker, op, a, b, span);
+    if (type_is(a.type, VECTORS) || type_is(b.type, VECTORS))
+        return apply_to_vectors(checker, op, a, b, span);
     if (op == OPERATOR_POWER) return raise_inexact(checker, a, b, span);
     if (a.type->count || b.type->count) return apply_to_complex(checker, op, a, b, span);
-    Operand result = operand_of(build_binary(&checker->builder, op_for(op), 0, a.value, b.value), span);
+    Operand result =
+        operand_of(build_binary(&checker->builder, op_for(op), 0, a.value, b.value), span);
     result.fraction = fraction_result(op, fraction_of(a), fraction_of(b));
     return result;
 }
@@ -175,9 +195,11 @@ Operand apply_binary(Checker *checker, Operator op, Operand a, Operand b, Span s
     if (failed(a) || failed(b)) return failure();
     Operand operands[] = {a, b};
     if (type_is(a.type, STRUCTS) || type_is(b.type, STRUCTS))
-        return call_function(checker, (Call){function_name(checker, op), operands, 2, span, NULL, true});
+        return call_function(checker,
+                             (Call){function_name(checker, op), operands, 2, span, NULL, true});
     if (!accepts(op, a.type, b.type)) return refuse_operands(checker, op, a, b, span);
-    if (type_is(a.type, WHOLES) && type_is(b.type, WHOLES)) return apply_to_integers(checker, op, a, b, span);
+    if (type_is(a.type, WHOLES) && type_is(b.type, WHOLES))
+        return apply_to_integers(checker, op, a, b, span);
     if (type_is(element_of(a.type), WHOLES) && type_is(element_of(b.type), WHOLES))
         return apply_to_vectors(checker, op, a, b, span);
 
@@ -186,5 +208,6 @@ Operand apply_binary(Checker *checker, Operator op, Operand a, Operand b, Span s
     bool is_test = op != OPERATOR_POWER && is_comparison(op_for(op));
     if (precision || is_test)
         return apply_with_precision(checker, &operation, precision ? precision : TYPE(DOUBLE));
-    return untyped_result(checker, operation, with_precision(a.type->count ? a.type : b.type, TYPE(DOUBLE)));
+    return untyped_result(checker, operation,
+                          with_precision(a.type->count ? a.type : b.type, TYPE(DOUBLE)));
 }

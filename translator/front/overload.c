@@ -1,9 +1,12 @@
 /* Chooses among the overloads of a name, by the cost of converting the arguments. */
 #include "front/check.h"
 
-static int argument_cost(const Formal *formal, Operand given, const Type *precision, bool in_library) {
+static int argument_cost(const Formal *formal, Operand given, const Type *precision,
+                         bool in_library) {
     if (formal->rank || given.view)
-        return given.view && given.type->rank == formal->rank && given.type->element == formal->type ? 0 : -1;
+        return given.view && given.type->rank == formal->rank && given.type->element == formal->type
+                   ? 0
+                   : -1;
     if (formal->is_reference && !formal->is_const) return given.type == formal->type ? 0 : -1;
     bool is_condition = in_library && formal->type == TYPE(BOOL) && type_is(given.type, INTEGERS);
     return is_condition ? 32 : conversion_cost(given, formal->type, precision);
@@ -21,7 +24,8 @@ static Match try_overload(Checker *checker, Node *node, const Call *call) {
     Match match = {.callee = {.node = node}, .cost = generality(node)};
     const Type *precision = precision_of(call->arguments, call->count);
     if (!precision) precision = call->precision ? call->precision : TYPE(DOUBLE);
-    if (node_count(node->items) != call->count || deduce(&match.callee, 0, call->arguments, precision))
+    if (node_count(node->items) != call->count ||
+        deduce(&match.callee, 0, call->arguments, precision))
         return (Match){0};
 
     Frame frame;
@@ -29,7 +33,8 @@ static Match try_overload(Checker *checker, Node *node, const Call *call) {
     bind_templates(checker, &match.callee);
     match.formals = NEW_ARRAY(checker->arena, Formal, call->count);
     size_t k = 0;
-    for (Node *parameter = node->items; parameter && match.callee.node; parameter = parameter->next, k++) {
+    for (Node *parameter = node->items; parameter && match.callee.node;
+         parameter = parameter->next, k++) {
         Formal *formal = &match.formals[k];
         *formal = formal_of(checker, parameter);
         int cost = argument_cost(formal, call->arguments[k], precision, frame.is_library);
@@ -50,8 +55,10 @@ Match best_match(Checker *checker, const Symbol *first, const Call *call) {
         if (symbol->is_private && !span_is_users(symbol->span) && !call->sees_private) continue;
         Match match = try_overload(checker, symbol->node, call);
         if (!match.callee.node) continue;
-        if (!best.callee.node || match.cost < best.cost) best = match;
-        else if (match.cost == best.cost) best.rival = match.callee.node;
+        if (!best.callee.node || match.cost < best.cost)
+            best = match;
+        else if (match.cost == best.cost)
+            best.rival = match.callee.node;
     }
     return best;
 }
@@ -87,7 +94,8 @@ void check_distinct(Checker *checker, const Symbol *overload) {
     enter_frame(checker, &frame, overload->span);
     for (const Symbol *earlier = overload->next; earlier; earlier = earlier->next)
         if (!earlier->node->templates && takes_the_same(checker, overload->node, earlier->node)) {
-            error_at(checker->context, overload->span, "'%s' is already defined for these types", overload->name);
+            error_at(checker->context, overload->span, "'%s' is already defined for these types",
+                     overload->name);
             note_at(checker->context, earlier->span, "the first one is here");
         }
     leave_frame(checker);

@@ -28,7 +28,8 @@ Operand place_of(Checker *checker, Instr *reference, const char *name, Span span
 }
 
 Instr *first_element(Checker *checker, const View *view) {
-    bool is_whole = is_integer_constant(view->offset, 0) && is_integer_constant(view->in_range, true);
+    bool is_whole =
+        is_integer_constant(view->offset, 0) && is_integer_constant(view->in_range, true);
     return is_whole ? view->base
                     : BUILD(&checker->builder, ELEMENT, view->base, view->offset, view->in_range);
 }
@@ -62,8 +63,10 @@ static Operand within(Operand whole, Operand inner, Span span) {
 }
 
 static Operand refuse_indexing(Checker *checker, Operand base, Span span) {
-    error_at(checker->context, span, "only an array can be indexed, and this is %s", base.type->name);
-    if (type_is(base.type, VECTORS)) suggest(checker->context, "name a component: .x, .y, .z or .w");
+    error_at(checker->context, span, "only an array can be indexed, and this is %s",
+             base.type->name);
+    if (type_is(base.type, VECTORS))
+        suggest(checker->context, "name a component: .x, .y, .z or .w");
     return failure();
 }
 
@@ -82,9 +85,9 @@ Operand check_index(Checker *checker, Node *node) {
     Instr *in_range = is_constant(at) && at->scalar.integer < 0
                           ? constant_bool(checker->context, false)
                           : BUILD(builder, INDEXES, at, view.extents[0]);
-    const char *message = string_printf(
-        checker->arena, "index %s is out of range for '%s', whose extent is {bound}",
-        index.type == TYPE(ULONG) ? "{unsigned}" : "{value}", array.name);
+    const char *message =
+        string_printf(checker->arena, "index %s is out of range for '%s', whose extent is {bound}",
+                      index.type == TYPE(ULONG) ? "{unsigned}" : "{value}", array.name);
     in_range = require(checker, in_range, at, view.extents[0], node->span, message);
     view.in_range = BUILD(builder, AND, view.in_range, in_range);
 
@@ -93,7 +96,8 @@ Operand check_index(Checker *checker, Node *node) {
     view.offset = build_binary(builder, OP_ADD, IS_OFFSET | NO_WRAP, view.offset, at);
     view.extents++;
     if (rank > 1)
-        return within(array, array_operand(checker, array.type->element, rank - 1, view), node->span);
+        return within(array, array_operand(checker, array.type->element, rank - 1, view),
+                      node->span);
     Instr *element = BUILD(builder, ELEMENT, view.base, view.offset, view.in_range);
     return within(array, (Operand){.type = element->type, .reference = element}, node->span);
 }
@@ -111,7 +115,8 @@ Operand select_part(Checker *checker, Operand whole, unsigned index, Span span) 
     Instr *member = build_member(&checker->builder, whole.reference,
                                  whole.lane_count ? whole.lanes[index] : index);
     if (member->type->rank)
-        whole.name = string_printf(checker->arena, "%s.%s", whole.name, part_name(whole.type, index));
+        whole.name =
+            string_printf(checker->arena, "%s.%s", whole.name, part_name(whole.type, index));
     return within(whole, place_of(checker, member, NULL, span), span);
 }
 
@@ -124,7 +129,8 @@ static Operand select_lanes(Checker *checker, Operand vector, const char *letter
         result.lanes[k] = vector.lane_count ? vector.lanes[lane] : (uint8_t)lane;
         if (!vector.reference) parts[k] = part_of(checker, vector, lane).value;
     }
-    if (!vector.reference) return operand_of(build_make(&checker->builder, result.type, parts), span);
+    if (!vector.reference)
+        return operand_of(build_make(&checker->builder, result.type, parts), span);
     result.lane_count = (uint8_t)result.type->count;
     return within(vector, result, span);
 }
@@ -133,10 +139,12 @@ static Operand refuse_member(Checker *checker, Operand whole, const Node *node) 
     Context *context = checker->context;
     const char *name = node->name;
     error_at(context, node->span, "%s has no member '%s'", whole.type->name, name);
-    if (type_is(whole.type, COMPLEXES)) suggest(context, "the parts of a complex are .re and .im");
+    if (type_is(whole.type, COMPLEXES))
+        suggest(context, "the parts of a complex are .re and .im");
     else if (type_is(whole.type, SCALARS) && is_one_of(name, "re im real imag"))
         suggest(context, "real(x) and imag(x) work on any number");
-    else if (whole.view) suggest(context, "an array names its extents where it is declared: x[n]");
+    else if (whole.view)
+        suggest(context, "an array names its extents where it is declared: x[n]");
     return failure();
 }
 

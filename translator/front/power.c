@@ -15,7 +15,8 @@ Operand raise_integer(Checker *checker, Operand base, Operand exponent, Span spa
     if (exponent.is_quotient && is_known(exponent)) return convert(checker, exponent, TYPE(DOUBLE));
     Instr *count = build_convert(builder, promoted(exponent.type), exponent.value);
     if (type_is(count->type, SIGNED))
-        require(checker, BUILD(builder, GREATER_EQUAL, count, constant_zero(checker->context, count->type)),
+        require(checker,
+                BUILD(builder, GREATER_EQUAL, count, constant_zero(checker->context, count->type)),
                 count, NULL, span,
                 "an integer is raised to the negative power {value}; make the base a real");
     if (base.is_untyped && exponent.is_untyped)
@@ -42,10 +43,12 @@ Operand raise_inexact(Checker *checker, Operand base, Operand exponent, Span spa
                     fraction.denominator <= INT32_MAX;
     Node *routine = constant_power_for(checker, base.type);
     if (fraction.denominator && is_small && routine) {
-        Callee callee = {routine, {{.type = element_of(base.type)},
-                                   {.value = fraction.numerator},
-                                   {.value = fraction.denominator}}};
-        return call_instance(checker, &callee, &base.value, (Call){"**", &base, 1, span, NULL, true});
+        Callee callee = {routine,
+                         {{.type = element_of(base.type)},
+                          {.value = fraction.numerator},
+                          {.value = fraction.denominator}}};
+        return call_instance(checker, &callee, &base.value,
+                             (Call){"**", &base, 1, span, NULL, true});
     }
     if (type_is(exponent.type, WHOLES)) exponent = convert(checker, exponent, TYPE(LONG));
     return call_library(checker, (Call){"pow", (Operand[]){base, exponent}, 2, span, NULL, true});

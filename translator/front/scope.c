@@ -36,7 +36,8 @@ void open_scope(Checker *checker) {
 
 void close_scope(Checker *checker) {
     Frame *frame = checker->frame;
-    for (; frame->newest && frame->newest->level >= frame->level; frame->newest = frame->newest->older)
+    for (; frame->newest && frame->newest->level >= frame->level;
+         frame->newest = frame->newest->older)
         *map_name_slot(checker->arena, &checker->locals, frame->newest->name) = frame->newest->next;
     frame->level--;
 }
@@ -85,8 +86,10 @@ Symbol *declare_global(Checker *checker, Symbol model) {
     Symbol *symbol = arena_copy(checker->arena, &model, 1, sizeof model);
     Symbol **slot = (Symbol **)map_name_slot(
         checker->arena, is_library ? &checker->library : &checker->users, symbol->name);
-    if (is_library) PUSH(checker->arena, checker->library_symbols, symbol);
-    else PUSH(checker->arena, checker->user_symbols, symbol);
+    if (is_library)
+        PUSH(checker->arena, checker->library_symbols, symbol);
+    else
+        PUSH(checker->arena, checker->user_symbols, symbol);
 
     if (!*slot || (*slot)->kind == SYMBOL_FOREIGN) {
         *slot = symbol;
@@ -145,9 +148,12 @@ void report_unknown(Checker *checker, Span span, const char *what, const char *n
                                "random_bits random_uniform random_normal")) {
         error_at(context, span, "'%s' is not in this version of the library", name);
     } else {
-        error_at(context, span, "unknown %s '%s'", same_string(what, "value") ? "name" : what, name);
+        error_at(context, span, "unknown %s '%s'", same_string(what, "value") ? "name" : what,
+                 name);
         const char *fix = habit_fix(name), *similar = similar_name(checker, name);
-        if (fix) suggest(context, "%s", fix);
-        else if (similar) suggest(context, "did you mean '%s'?", similar);
+        if (fix)
+            suggest(context, "%s", fix);
+        else if (similar)
+            suggest(context, "did you mean '%s'?", similar);
     }
 }

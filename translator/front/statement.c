@@ -53,9 +53,11 @@ static Instr loop_model(Checker *checker, const Node *node) {
     if (node->flags & IS_UNROLLED) loop.flags = UNROLL;
     if (checker->frame->function->always_inline) loop.flags |= EXPAND;
     int64_t count;
-    if (node->unroll && check_constant_integer(checker, node->unroll, "the count to unroll by", &count)) {
+    if (node->unroll &&
+        check_constant_integer(checker, node->unroll, "the count to unroll by", &count)) {
         if (count < 1 || count > MOST_UNROLLED)
-            error_at(checker->context, node->unroll->span, "a loop unrolls by 1 to %d", MOST_UNROLLED);
+            error_at(checker->context, node->unroll->span, "a loop unrolls by 1 to %d",
+                     MOST_UNROLLED);
         loop.index = (unsigned)count;
     }
     return loop;
@@ -70,7 +72,9 @@ static void check_loop(Checker *checker, Node *node) {
     Instr *loop = build(builder, loop_model(checker, node));
 
     Block *outer = builder_enter(builder, &loop->blocks[HEADER]);
-    BUILD(builder, WHILE, tests_first ? check_condition(checker, node->condition) : constant_bool(checker->context, true));
+    BUILD(builder, WHILE,
+          tests_first ? check_condition(checker, node->condition)
+                      : constant_bool(checker->context, true));
     builder_leave(builder, outer);
 
     Instr *outer_break = frame->break_target, *outer_continue = frame->continue_target;
@@ -94,7 +98,8 @@ static void check_loop(Checker *checker, Node *node) {
 /* ---- switch ---- */
 
 /* For each label in order, whether it is the one to start at. */
-static Instr **match_labels(Checker *checker, const Node *node, Operand subject, bool *has_default) {
+static Instr **match_labels(Checker *checker, const Node *node, Operand subject,
+                            bool *has_default) {
     Builder *builder = &checker->builder;
     LIST(Instr *) matches = {0};
     Map seen = {0};
@@ -104,9 +109,12 @@ static Instr **match_labels(Checker *checker, const Node *node, Operand subject,
         int64_t value = 0;
         Instr *match = NULL;
         if (label->value && check_constant_integer(checker, label->value, "a case", &value))
-            match = apply_binary(checker, OPERATOR_EQUAL, subject, check_value(checker, label->value), label->span).value;
+            match = apply_binary(checker, OPERATOR_EQUAL, subject,
+                                 check_value(checker, label->value), label->span)
+                        .value;
         void **twin = map_slot(checker->arena, &seen, &value, label->value ? sizeof value : 0);
-        if (*twin && (match || !label->value)) error_at(checker->context, label->span, "this case is already handled");
+        if (*twin && (match || !label->value))
+            error_at(checker->context, label->span, "this case is already handled");
         *twin = label;
         *has_default |= !label->value;
         if (match) any = BUILD(builder, OR, any, match);
@@ -123,7 +131,8 @@ static void check_switch(Checker *checker, Node *node) {
     Builder *builder = &checker->builder;
     Operand subject = settled(checker, check_value(checker, node->condition));
     if (!failed(subject) && !type_is(subject.type, WHOLES))
-        subject = FAIL(checker, subject.span, "a switch needs an integer, not %s", subject.type->name);
+        subject =
+            FAIL(checker, subject.span, "a switch needs an integer, not %s", subject.type->name);
     if (node->items && node->items->kind != NODE_CASE) {
         error_at(checker->context, node->items->span, "this comes before the first case");
         return;
@@ -163,19 +172,25 @@ static void check_return(Checker *checker, Node *node) {
     } else if (node->value && type == TYPE(VOID)) {
         Operand given = check_expression(checker, node->value);
         if (!failed(given) && given.type != type)
-            error_at(checker->context, node->value->span, "'%s' is void, and returns nothing", frame->function->name);
+            error_at(checker->context, node->value->span, "'%s' is void, and returns nothing",
+                     frame->function->name);
     } else if (node->value) {
         value = check_initialiser(checker, node->value, type).value;
     } else if (type != TYPE(VOID) && type != TYPE(ERROR)) {
-        error_at(checker->context, node->span, "'%s' must return %s", frame->function->name, type->name);
+        error_at(checker->context, node->span, "'%s' must return %s", frame->function->name,
+                 type->name);
     }
-    if (frame->kernel) build_jump(builder, OP_BREAK, frame->items);
-    else build(builder, (Instr){.op = OP_RETURN, .count = value != NULL, .operands = &value});
+    if (frame->kernel)
+        build_jump(builder, OP_BREAK, frame->items);
+    else
+        build(builder, (Instr){.op = OP_RETURN, .count = value != NULL, .operands = &value});
 }
 
 static void check_jump(Checker *checker, const Node *node, Op op, Instr *target) {
-    if (target) build_jump(&checker->builder, op, target);
-    else error_at(checker->context, node->span, "'%s' is outside any loop", op_info[op].name);
+    if (target)
+        build_jump(&checker->builder, op, target);
+    else
+        error_at(checker->context, node->span, "'%s' is outside any loop", op_info[op].name);
 }
 
 static void check_statement(Checker *checker, Node *node) {
@@ -192,7 +207,9 @@ static void check_statement(Checker *checker, Node *node) {
     case NODE_LOOP: check_loop(checker, node); break;
     case NODE_SWITCH: check_switch(checker, node); break;
     case NODE_BREAK: check_jump(checker, node, OP_BREAK, checker->frame->break_target); break;
-    case NODE_CONTINUE: check_jump(checker, node, OP_CONTINUE, checker->frame->continue_target); break;
+    case NODE_CONTINUE:
+        check_jump(checker, node, OP_CONTINUE, checker->frame->continue_target);
+        break;
     case NODE_RETURN: check_return(checker, node); break;
     default: error_at(checker->context, node->span, "a case belongs directly inside a switch");
     }

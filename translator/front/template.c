@@ -7,7 +7,8 @@ unsigned class_of(const Node *parameter) {
     static const struct {
         const char *name;
         unsigned kinds;
-    } classes[] = {{"integer", INTEGERS}, {"real", REALS}, {"inexact", INEXACTS}, {"number", NUMBERS}};
+    } classes[] = {
+        {"integer", INTEGERS}, {"real", REALS}, {"inexact", INEXACTS}, {"number", NUMBERS}};
     for (size_t k = 0; k < COUNT_OF(classes) && parameter->type->kind == NODE_NAME; k++)
         if (same_string(parameter->type->name, classes[k].name)) return classes[k].kinds;
     return 0;
@@ -17,13 +18,17 @@ bool validate_templates(Checker *checker, const Node *function) {
     Context *context = checker->context;
     size_t errors = context->error_count;
     if (node_count(function->templates) > MAX_TEMPLATE_PARAMETERS)
-        error_at(context, function->span, "a template has at most %d parameters", MAX_TEMPLATE_PARAMETERS);
+        error_at(context, function->span, "a template has at most %d parameters",
+                 MAX_TEMPLATE_PARAMETERS);
     FOR_NODES (parameter, function->templates) {
-        const Node *words = parameter->type->kind == NODE_TYPE_WORDS ? parameter->type->items : NULL;
-        if (class_of(parameter) || (words && !words->next && same_string(words->name, "int"))) continue;
+        const Node *words =
+            parameter->type->kind == NODE_TYPE_WORDS ? parameter->type->items : NULL;
+        if (class_of(parameter) || (words && !words->next && same_string(words->name, "int")))
+            continue;
         error_at(context, parameter->type->span, "'%s' is not a class of types",
                  span_text(checker->arena, parameter->type->span));
-        suggest(context, "write integer, real, inexact or number for a type, or int for a constant");
+        suggest(context,
+                "write integer, real, inexact or number for a type, or int for a constant");
     }
     return context->error_count == errors;
 }
@@ -33,7 +38,8 @@ void bind_templates(Checker *checker, const Callee *callee) {
     FOR_NODES (parameter, callee->node->templates) {
         Operand operand = {.type = argument->type};
         if (!argument->type)
-            operand = operand_of(constant_integer(checker->context, TYPE(INT), argument->value), parameter->span);
+            operand = operand_of(constant_integer(checker->context, TYPE(INT), argument->value),
+                                 parameter->span);
         declare_local(checker, argument->type ? SYMBOL_TYPE : SYMBOL_VALUE, parameter->name,
                       parameter->span, operand);
         argument++;
@@ -47,8 +53,10 @@ const char *instance_name(Checker *checker, const Callee *callee) {
     for (size_t k = 0; k < count; k++) {
         const TemplateArgument *argument = &callee->arguments[k];
         text_add(&name, k ? ", " : "<");
-        if (argument->type) text_add(&name, argument->type->name);
-        else text_printf(&name, "%" PRId64, argument->value);
+        if (argument->type)
+            text_add(&name, argument->type->name);
+        else
+            text_printf(&name, "%" PRId64, argument->value);
     }
     if (count) text_add(&name, ">");
     return text_string(&name);
@@ -80,9 +88,11 @@ static void weigh(Evidence *evidence, Operand given, Use use) {
             evidence->precision = element_of(given.type);
     } else if (type_is(given.type, WHOLES)) {
         Operand *integer = &evidence->integer;
-        if (!integer->type || (integer->is_untyped && (!given.is_untyped || default_type(*integer) == TYPE(INT))))
+        if (!integer->type ||
+            (integer->is_untyped && (!given.is_untyped || default_type(*integer) == TYPE(INT))))
             *integer = given;
-        else if (!given.is_untyped && given.type != integer->type && common_integer(*integer, given))
+        else if (!given.is_untyped && given.type != integer->type &&
+                 common_integer(*integer, given))
             integer->type = common_integer(*integer, given);
     }
 }
@@ -97,7 +107,8 @@ static const Type *deduce_type(const Node *function, const Node *template, const
         is_used = true;
         /* What is passed by reference cannot be converted, so it decides. */
         const Type *stored = given->view ? given->type->element : given->type;
-        bool is_bound = given->view || (parameter->flags & (IS_REFERENCE | IS_CONST)) == IS_REFERENCE;
+        bool is_bound =
+            given->view || (parameter->flags & (IS_REFERENCE | IS_CONST)) == IS_REFERENCE;
         if (is_bound && use == AS_WHOLE) return stored;
         Operand value = *given;
         value.type = span_is_users(function->span) ? stored : promoted(stored);
@@ -115,10 +126,11 @@ static bool deduce_constant(const Node *function, const Node *template, const Op
                             int64_t *value) {
     for (const Node *parameter = function->items; parameter; parameter = parameter->next, given++) {
         uint32_t axis = 0;
-        for (const Node *extent = parameter->extents; extent && given->view && axis < given->type->rank;
-             extent = extent->next, axis++) {
+        for (const Node *extent = parameter->extents;
+             extent && given->view && axis < given->type->rank; extent = extent->next, axis++) {
             const Instr *length = given->view->extents[axis];
-            if (!extent->value || use_of(extent->value, template->name) != AS_WHOLE || !is_constant(length))
+            if (!extent->value || use_of(extent->value, template->name) != AS_WHOLE ||
+                !is_constant(length))
                 continue;
             *value = length->scalar.integer;
             return fits(*value, TYPE(INT));
@@ -127,7 +139,8 @@ static bool deduce_constant(const Node *function, const Node *template, const Op
     return false;
 }
 
-const Node *deduce(Callee *callee, unsigned already_set, const Operand *given, const Type *precision) {
+const Node *deduce(Callee *callee, unsigned already_set, const Operand *given,
+                   const Type *precision) {
     unsigned k = 0;
     for (const Node *template = callee->node->templates; template; template = template->next, k++) {
         TemplateArgument *argument = &callee->arguments[k];
@@ -154,12 +167,14 @@ void first_instance(Callee *callee) {
     enum { TRIAL_VALUE = 16 }; /* stands in for a constant that only a launch will give */
     TemplateArgument *argument = callee->arguments;
     FOR_NODES (template, callee->node->templates)
-        *argument++ = (TemplateArgument){next_type(class_of(template), NULL), class_of(template) ? 0 : TRIAL_VALUE};
+        *argument++ = (TemplateArgument){next_type(class_of(template), NULL),
+                                         class_of(template) ? 0 : TRIAL_VALUE};
 }
 
 bool next_instance(Callee *callee) {
     TemplateArgument *argument = callee->arguments;
-    for (const Node *template = callee->node->templates; template; template = template->next, argument++) {
+    for (const Node *template = callee->node->templates; template;
+         template = template->next, argument++) {
         const Type *next = next_type(class_of(template), argument->type);
         argument->type = next ? next : next_type(class_of(template), NULL);
         if (next) return true;

@@ -10,11 +10,16 @@ static const Type *check_words(Checker *checker, const Node *node) {
     unsigned signs = 0, ints = 0, longs = 0, smalls = 0, others = 0, size = 4;
     bool is_signed = true;
     FOR_NODES (word, node->items) {
-        if (is_one_of(word->name, "signed unsigned")) signs++, is_signed = word->name[0] == 's';
-        else if (is_one_of(word->name, "char short")) smalls++, size = word->name[0] == 'c' ? 1 : 2;
-        else if (same_string(word->name, "long")) longs++, size = 8;
-        else if (same_string(word->name, "int")) ints++;
-        else others++;
+        if (is_one_of(word->name, "signed unsigned"))
+            signs++, is_signed = word->name[0] == 's';
+        else if (is_one_of(word->name, "char short"))
+            smalls++, size = word->name[0] == 'c' ? 1 : 2;
+        else if (same_string(word->name, "long"))
+            longs++, size = 8;
+        else if (same_string(word->name, "int"))
+            ints++;
+        else
+            others++;
     }
     if (signs <= 1 && ints <= 1 && longs <= 2 && smalls <= !longs && !others)
         return integer_type(size, is_signed);
@@ -106,7 +111,8 @@ static const Type *check_struct(Checker *checker, Node *node, const char *name) 
         const Type *base = check_type(checker, declaration->type);
         FOR_NODES (field, declaration->items) {
             void **twin = map_name_slot(checker->arena, &seen, field->name);
-            if (*twin) error_at(checker->context, field->span, "'%s' is already a field", field->name);
+            if (*twin)
+                error_at(checker->context, field->span, "'%s' is already a field", field->name);
             if (field->value || declaration->flags)
                 error_at(checker->context, field->span, "a field has only a type and a name");
             *twin = field;

@@ -43,8 +43,10 @@ static Instr *integer_identity(Builder *builder, Op op, Instr *a, Instr *b) {
         return constant_bool(builder->context,
                              op == OP_EQUAL || op == OP_LESS_EQUAL || op == OP_GREATER_EQUAL);
     bool is_unsigned = type_is(a->type, UNSIGNED);
-    if (is_unsigned && b == zero && (op == OP_LESS || op == OP_GREATER_EQUAL)) return constant_bool(builder->context, op != OP_LESS);
-    if (is_unsigned && a == zero && (op == OP_GREATER || op == OP_LESS_EQUAL)) return constant_bool(builder->context, op != OP_GREATER);
+    if (is_unsigned && b == zero && (op == OP_LESS || op == OP_GREATER_EQUAL))
+        return constant_bool(builder->context, op != OP_LESS);
+    if (is_unsigned && a == zero && (op == OP_GREATER || op == OP_LESS_EQUAL))
+        return constant_bool(builder->context, op != OP_GREATER);
     bool tests_a_bool = a->op == OP_CONVERT && a->operands[0]->type == TYPE(BOOL) && b == zero;
     return op == OP_NOT_EQUAL && tests_a_bool ? a->operands[0] : NULL;
 }
@@ -84,10 +86,9 @@ static Instr *conversion_identity(Builder *builder, const Instr *instr, Instr *v
     Instr *original = value->operands[0];
     bool was_exact = type_is(original->type, WHOLES) && type_holds(value->type, original->type);
     if (!was_exact) return NULL;
-    return build(builder, (Instr){.op = OP_CONVERT,
-                                  .flags = instr->flags,
-                                  .type = instr->type,
-                                  OPERANDS(original)});
+    return build(
+        builder,
+        (Instr){.op = OP_CONVERT, .flags = instr->flags, .type = instr->type, OPERANDS(original)});
 }
 
 static Instr *selection_identity(Builder *builder, Instr *condition, Instr *a, Instr *b) {
@@ -116,8 +117,8 @@ static Instr *table_entry(Instr *reference) {
     if (!whole) return NULL;
     if (reference->op == OP_MEMBER) return whole->operands[reference->index];
     const Instr *offset = reference->operands[1];
-    bool is_known = whole->type->rank && is_constant(offset) &&
-                    (uint64_t)offset->scalar.integer < whole->count;
+    bool is_known =
+        whole->type->rank && is_constant(offset) && (uint64_t)offset->scalar.integer < whole->count;
     return is_known ? whole->operands[offset->scalar.integer] : NULL;
 }
 

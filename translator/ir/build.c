@@ -80,7 +80,8 @@ Instr *build(Builder *builder, Instr model) {
     if (!model.span.source) model.span = builder->span;
 
     bool has_constant_operands = model.count > 0;
-    for (unsigned k = 0; k < model.count; k++) has_constant_operands &= is_constant(model.operands[k]);
+    for (unsigned k = 0; k < model.count; k++)
+        has_constant_operands &= is_constant(model.operands[k]);
     Instr *simpler = has_constant_operands ? fold(builder->context, &model, model.operands) : NULL;
     if (!simpler) simpler = rewrite_algebra(builder, &model);
     if (simpler) return simpler;

@@ -41,9 +41,9 @@ Instr *parameter_new(Context *context, Function *function, const char *name, con
 Instr *build(Builder *builder, Instr model);
 
 /* Sets `count` and `operands` in a model. */
-#define OPERANDS(...) \
+#define OPERANDS(...)                                                                      \
     .count = sizeof((Instr *[]){__VA_ARGS__}) / sizeof(Instr *), .operands = (Instr *[]) { \
-        __VA_ARGS__ \
+        __VA_ARGS__                                                                        \
     }
 #define BUILD(builder, name, ...) build(builder, (Instr){.op = OP_##name, OPERANDS(__VA_ARGS__)})
 

@@ -16,8 +16,10 @@ Instr *constant_of(Context *context, const Type *type, Scalar scalar) {
 Instr *constant_integer(Context *context, const Type *type, int64_t integer) {
     unsigned spare = 64 - bit_count(type);
     uint64_t shifted = (uint64_t)integer << spare;
-    if (type == TYPE(BOOL)) integer = integer != 0;
-    else integer = type_is(type, SIGNED) ? (int64_t)shifted >> spare : (int64_t)(shifted >> spare);
+    if (type == TYPE(BOOL))
+        integer = integer != 0;
+    else
+        integer = type_is(type, SIGNED) ? (int64_t)shifted >> spare : (int64_t)(shifted >> spare);
     return constant_of(context, type, (Scalar){.integer = integer});
 }
 
@@ -57,7 +59,8 @@ bool fits(Wide value, const Type *type) {
            value <= (type == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(type));
 }
 
-/* A float travels in a double, and converting would quieten a signalling NaN, so NaNs go by bits. */
+/* A float travels in a double, and converting would quieten a signalling NaN, so NaNs go by bits.
+ */
 enum { MANTISSA_GAP = 29 };
 
 static uint64_t bits_of(const Instr *constant) {
@@ -94,7 +97,10 @@ static Instr *convert(Context *context, const Type *to, const Instr *from) {
     if (type_is(to, REALS)) return constant_real(context, to, real);
     if (to == TYPE(BOOL)) return constant_bool(context, real != 0);
     Wide low = type_minimum(to), high = to == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(to);
-    Wide value = isnan(real) ? 0 : real <= (double)low ? low : real >= (double)high ? high : (Wide)real;
+    Wide value = isnan(real)            ? 0
+                 : real <= (double)low  ? low
+                 : real >= (double)high ? high
+                                        : (Wide)real;
     return constant_integer(context, to, (int64_t)value);
 }
 
@@ -188,7 +194,9 @@ Instr *fold(Context *context, const Instr *instr, Instr *const *operands) {
     if (is_comparison(instr->op)) return constant_bool(context, compare(instr->op, a, b));
     if (type_is(a->type, WHOLES))
         return constant_integer(
-            context, type, (int64_t)integer_result(instr->op, wide_value(a), wide_value(b), a->type));
+            context, type,
+            (int64_t)integer_result(instr->op, wide_value(a), wide_value(b), a->type));
     return constant_real(
-        context, type, real_result(instr->op, a->scalar.real, b->scalar.real, c->scalar.real, type));
+        context, type,
+        real_result(instr->op, a->scalar.real, b->scalar.real, c->scalar.real, type));
 }

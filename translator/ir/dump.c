@@ -29,13 +29,16 @@ static void add_definition(Text *text, const Instr *value) {
 }
 
 static void add_detail(Text *text, const Instr *instr) {
-    static const char *const flags[] = {"no_wrap", "offset", "unfused", "reorders", "", "",
-                                        "",        "",       "unroll",  "expand",   "wide", "uniform", "counted"};
+    static const char *const flags[] = {"no_wrap", "offset",  "unfused", "reorders", "",
+                                        "",        "",        "",        "unroll",   "expand",
+                                        "wide",    "uniform", "counted"};
     for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
         if (instr->flags >> bit & 1) text_printf(text, ".%s", flags[bit]);
     switch (instr->op) {
     case OP_EXTRACT:
-    case OP_MEMBER: text_printf(text, " .%s", part_name(instr->operands[0]->type, instr->index)); break;
+    case OP_MEMBER:
+        text_printf(text, " .%s", part_name(instr->operands[0]->type, instr->index));
+        break;
     case OP_CALL: text_printf(text, " %s<%s>", instr->callee->name, instr->callee->instance); break;
     case OP_BREAK:
     case OP_CONTINUE: text_printf(text, " #%u", instr->target->id); break;

@@ -16,7 +16,7 @@ typedef union {
 typedef struct {
     Context *context;
     size_t steps_left;
-    Map results; /* by instruction: nothing is recursive */
+    Map results;       /* by instruction: nothing is recursive */
     const Instr *jump; /* the break, continue or return under way */
     bool has_failed;
 } Machine;
@@ -113,7 +113,8 @@ static Result run(Machine *machine, const Instr *instr) {
     switch (instr->op) {
     case OP_VARIABLE:
         if (!spend(machine, instr->type->size / 4)) return none;
-        return (Result){.cell = cell_holding(machine, constant_zero(machine->context, instr->type))};
+        return (Result){.cell =
+                            cell_holding(machine, constant_zero(machine->context, instr->type))};
     case OP_ELEMENT: return (Result){.cell = a.cell + b.value->scalar.integer};
     case OP_MEMBER: return (Result){.cell = decayed(&a.cell->parts[instr->index], instr->type)};
     case OP_LOAD: return (Result){.value = load(machine, a.cell, instr->type)};

@@ -129,7 +129,8 @@ static const Formula *formula_within(Arena *arena, const Instr *value, int *budg
     case OP_CONVERT: return a;
     case OP_NEGATE: return formula_binary(arena, KDSL_SUBTRACT, zero, a);
     case OP_ABS:
-        return formula_binary(arena, KDSL_MAXIMUM, a, formula_binary(arena, KDSL_SUBTRACT, zero, a));
+        return formula_binary(arena, KDSL_MAXIMUM, a,
+                              formula_binary(arena, KDSL_SUBTRACT, zero, a));
     case OP_NOT_EQUAL:
         return formula_binary(arena, KDSL_EQUAL, formula_binary(arena, KDSL_EQUAL, a, b), zero);
     case OP_GREATER:

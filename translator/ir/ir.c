@@ -125,8 +125,10 @@ static bool touches_callers_memory(const Instr *instr) {
 }
 
 bool uses_doubles(const Instr *instr) {
-    bool found = type_contains(instr->type, DOUBLES) || (instr->op == OP_CALL && instr->callee->uses_doubles);
-    for (unsigned k = 0; k < instr->count; k++) found |= type_contains(instr->operands[k]->type, DOUBLES);
+    bool found = type_contains(instr->type, DOUBLES) ||
+                 (instr->op == OP_CALL && instr->callee->uses_doubles);
+    for (unsigned k = 0; k < instr->count; k++)
+        found |= type_contains(instr->operands[k]->type, DOUBLES);
     return found;
 }
 
@@ -135,11 +137,14 @@ void summarise(Function *function) {
     function->effects = 0;
     function->size = function->private_size = 0;
     function->uses_doubles = false;
-    for (size_t k = 0; k < function->parameters.count; k++) function->uses_doubles |= uses_doubles(function->parameters.items[k]);
+    for (size_t k = 0; k < function->parameters.count; k++)
+        function->uses_doubles |= uses_doubles(function->parameters.items[k]);
     FOR_EACH (instr, &function->body) {
         function->uses_doubles |= uses_doubles(instr);
-        if (is_private_variable(instr) && type_contains(instr->type, ARRAYS)) function->private_size += instr->type->size;
-        if (instr->op == OP_CALL && instr->callee->private_size > deepest_call) deepest_call = instr->callee->private_size;
+        if (is_private_variable(instr) && type_contains(instr->type, ARRAYS))
+            function->private_size += instr->type->size;
+        if (instr->op == OP_CALL && instr->callee->private_size > deepest_call)
+            deepest_call = instr->callee->private_size;
         unsigned effects = effects_of(instr) & ~(unsigned)(JUMPS | PINNED);
         if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED) effects |= COLLECTIVE;
         if (!(effects & COLLECTIVE) && !touches_callers_memory(instr))

@@ -12,19 +12,19 @@ typedef struct Function Function;
 typedef enum { SPACE_NONE, SPACE_PRIVATE, SPACE_SHARED, SPACE_GLOBAL, SPACE_CONSTANT } Space;
 
 enum {
-    NO_WRAP = 1 << 0,    /* integer arithmetic, or a conversion, whose result is known to fit */
-    IS_OFFSET = 1 << 1,  /* arithmetic that locates an element, so no larger than an array */
-    UNFUSED = 1 << 2,    /* a product that must be rounded */
-    REORDERS = 1 << 3,   /* an fma whose chain may take a later addend first */
-    READ_ONLY = 1 << 4,  /* a reference parameter */
-    IS_ARRAY = 1 << 5,   /* a reference parameter, to the first of several elements */
-    IS_EXTENT = 1 << 6,  /* a parameter that holds the length of an axis */
+    NO_WRAP = 1 << 0,     /* integer arithmetic, or a conversion, whose result is known to fit */
+    IS_OFFSET = 1 << 1,   /* arithmetic that locates an element, so no larger than an array */
+    UNFUSED = 1 << 2,     /* a product that must be rounded */
+    REORDERS = 1 << 3,    /* an fma whose chain may take a later addend first */
+    READ_ONLY = 1 << 4,   /* a reference parameter */
+    IS_ARRAY = 1 << 5,    /* a reference parameter, to the first of several elements */
+    IS_EXTENT = 1 << 6,   /* a parameter that holds the length of an axis */
     IS_LAUNCHED = 1 << 7, /* a parameter of a kernel; `index` is its place among its kind */
-    UNROLL = 1 << 8,     /* a loop that the vendor's compiler should unroll, `index` times or fully */
-    EXPAND = 1 << 9,     /* a loop that we unroll, if its count is constant */
-    IS_WIDE = 1 << 10,   /* a load or store of an element that is aligned to its size */
+    UNROLL = 1 << 8,   /* a loop that the vendor's compiler should unroll, `index` times or fully */
+    EXPAND = 1 << 9,   /* a loop that we unroll, if its count is constant */
+    IS_WIDE = 1 << 10, /* a load or store of an element that is aligned to its size */
     IS_UNIFORM = 1 << 11, /* a group function with one result for the whole group */
-    IS_COUNTED = 1 << 12 /* a loop that ends whatever is in memory */
+    IS_COUNTED = 1 << 12  /* a loop that ends whatever is in memory */
 };
 
 typedef union {
@@ -34,8 +34,8 @@ typedef union {
 
 typedef struct {
     Instr *first, *last;
-    Instr *owner;   /* null for a function's body */
-    bool is_open;   /* while a walk is inside it, so that its values are visible */
+    Instr *owner; /* null for a function's body */
+    bool is_open; /* while a walk is inside it, so that its values are visible */
 } Block;
 
 /* In a PRINT's format, stands for the target's length modifier for 64 bits. */

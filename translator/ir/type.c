@@ -2,11 +2,16 @@
 #include "ir/type.h"
 
 #define SCALAR(kind, name, size) [TYPE_##kind] = {TYPE_##kind, name, size, size, .count = 0}
-#define PARTS(kind, name, part, part_size, parts) \
-    {kind, name, (parts) * (part_size), part_size, parts, TYPE(part), .contents = 1 << TYPE_##part}
-#define VECTOR_ROW(part, name, size) \
-    {PARTS(TYPE_VECTOR, name "2", part, size, 2), PARTS(TYPE_VECTOR, name "3", part, size, 3), \
-     PARTS(TYPE_VECTOR, name "4", part, size, 4)}
+#define PARTS(kind, name, part, part_size, parts)                        \
+    {                                                                    \
+        kind, name, (parts) * (part_size), part_size, parts, TYPE(part), \
+            .contents = 1 << TYPE_##part                                 \
+    }
+#define VECTOR_ROW(part, name, size)                                                              \
+    {                                                                                             \
+        PARTS(TYPE_VECTOR, name "2", part, size, 2), PARTS(TYPE_VECTOR, name "3", part, size, 3), \
+            PARTS(TYPE_VECTOR, name "4", part, size, 4)                                           \
+    }
 
 const Type basic_types[] = {
     SCALAR(BOOL, "bool", 1),

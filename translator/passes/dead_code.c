@@ -26,7 +26,8 @@ static bool is_needed(const Instr *instr) {
 static bool mark_block(Block *block) {
     bool has_changed = false;
     for (Instr *instr = block->last; instr; instr = instr->previous) {
-        for (unsigned k = block_count(instr); k-- > 0;) has_changed |= mark_block(&instr->blocks[k]);
+        for (unsigned k = block_count(instr); k-- > 0;)
+            has_changed |= mark_block(&instr->blocks[k]);
         if (!is_live(instr) && !is_needed(instr)) continue;
         has_changed |= !instr->uses;
         instr->mark = LIVE;

@@ -1,5 +1,6 @@
 /* Proves that a polynomial is not negative by eliminating its unknowns, latest first, with a bound
- * on each (Fourier and Motzkin's method). If what is left is fixed at launch, the host can test it. */
+ * on each (Fourier and Motzkin's method). If what is left is fixed at launch, the host can test it.
+ */
 #include "passes/facts.h"
 
 enum { BUDGET = 400, RECENT_FACTS = 32, MOST_DEPTH = 24 };
@@ -30,7 +31,8 @@ static void restrict_range(Facts *facts, Instr *value, Wide low, Wide high) {
     if (high < range.high) range.high = high;
     if (range.low > range.high) return; /* this point is never reached */
     set_range(facts, value, range);
-    if (value->op == OP_CONVERT && (value->flags & NO_WRAP) && type_is(value->operands[0]->type, WHOLES))
+    if (value->op == OP_CONVERT && (value->flags & NO_WRAP) &&
+        type_is(value->operands[0]->type, WHOLES))
         restrict_range(facts, value->operands[0], low, high);
 }
 
@@ -45,8 +47,12 @@ void assume_order(Facts *facts, Instr *a, int gap, Instr *b) {
 static void assume_real_order(Facts *facts, Instr *a, Instr *b) {
     Range left = range_of(a), right = range_of(b);
     if (left.least > right.most) return;
-    set_range(facts, a, (Range){.least = left.least, .most = left.most < right.most ? left.most : right.most});
-    set_range(facts, b, (Range){.least = left.least > right.least ? left.least : right.least, .most = right.most});
+    set_range(
+        facts, a,
+        (Range){.least = left.least, .most = left.most < right.most ? left.most : right.most});
+    set_range(
+        facts, b,
+        (Range){.least = left.least > right.least ? left.least : right.least, .most = right.most});
 }
 
 static bool solve(Facts *facts, const Polynomial *goal, int depth);
@@ -108,9 +114,11 @@ static bool follows_from(const Elimination *step, Polynomial bound) {
     Polynomial scale, offset, zero = polynomial_constant(0);
     polynomial_split(&bound, step->unknown, &scale, &offset);
     scale = polynomial_sum(zero, step->sign, scale);
-    /* scale * goal is at least scale * rest - slope * offset, and integers leave scale - 1 spare. */
+    /* scale * goal is at least scale * rest - slope * offset, and integers leave scale - 1 spare.
+     */
     Polynomial spare = polynomial_slack(zero, 1, scale);
-    Polynomial least = polynomial_sum(polynomial_product(scale, step->rest), -1, polynomial_product(step->slope, offset));
+    Polynomial least = polynomial_sum(polynomial_product(scale, step->rest), -1,
+                                      polynomial_product(step->slope, offset));
     size_t asked = step->facts->conditions.count;
     if (holds(step, spare) && holds(step, polynomial_sum(least, 1, spare))) return true;
     step->facts->conditions.count = asked;
@@ -118,12 +126,15 @@ static bool follows_from(const Elimination *step, Polynomial bound) {
 }
 
 /* From low <= multiple <= high, whichever side the goal needs. */
-static bool follows_between(const Elimination *step, Polynomial low, Polynomial multiple, Polynomial high) {
-    return follows_from(step, step->sign > 0 ? polynomial_slack(low, 0, multiple) : polynomial_slack(multiple, 0, high));
+static bool follows_between(const Elimination *step, Polynomial low, Polynomial multiple,
+                            Polynomial high) {
+    return follows_from(step, step->sign > 0 ? polynomial_slack(low, 0, multiple)
+                                             : polynomial_slack(multiple, 0, high));
 }
 
 static bool follows_if_equal(const Elimination *step, Instr *value) {
-    return holds(step, polynomial_sum(step->rest, step->sign, polynomial_product(step->slope, polynomial_of(value))));
+    return holds(step, polynomial_sum(step->rest, step->sign,
+                                      polynomial_product(step->slope, polynomial_of(value))));
 }
 
 static bool follows_from_choice(const Elimination *step, Instr *const *operands) {
@@ -139,17 +150,20 @@ static bool follows_from_choice(const Elimination *step, Instr *const *operands)
 
 static bool follows_from_division(const Elimination *step) {
     Instr *x = step->unknown, *count = x->operands[1];
-    Polynomial zero = polynomial_constant(0), a = polynomial_of(x->operands[0]), divisor = polynomial_of(count);
+    Polynomial zero = polynomial_constant(0), a = polynomial_of(x->operands[0]),
+               divisor = polynomial_of(count);
     if (x->op == OP_SHIFT_RIGHT) {
         if (!is_constant(count) || (uint64_t)count->scalar.integer >= 62) return false;
         divisor = polynomial_constant(INT64_C(1) << count->scalar.integer);
     }
-    Polynomial most_left = polynomial_slack(zero, 1, divisor), multiple = polynomial_product(divisor, polynomial_unknown(x));
+    Polynomial most_left = polynomial_slack(zero, 1, divisor),
+               multiple = polynomial_product(divisor, polynomial_unknown(x));
     bool truncates = x->op == OP_DIVIDE || x->op == OP_REMAINDER;
     if (!holds(step, most_left) || (truncates && !holds(step, a))) return false;
     if (x->op == OP_REMAINDER || x->op == OP_MODULO)
         return follows_between(step, zero, polynomial_unknown(x), most_left);
-    if (x->op == OP_CEIL_DIVIDE) return follows_between(step, a, multiple, polynomial_sum(a, 1, most_left));
+    if (x->op == OP_CEIL_DIVIDE)
+        return follows_between(step, a, multiple, polynomial_sum(a, 1, most_left));
     return follows_between(step, polynomial_sum(a, -1, most_left), multiple, a);
 }
 
@@ -158,8 +172,10 @@ static bool follows_unwrapped(const Elimination *step) {
     const int64_t roomy = INT64_C(1) << 62; /* leaves coefficients room to grow */
     const Type *type = step->unknown->type;
     Polynomial exact = polynomial_unwrapped(step->unknown);
-    int64_t low = type == TYPE(LONG) ? -roomy : type_minimum(type), high = type->size == 8 ? roomy : type_maximum(type);
-    return !exact.is_lost && follows_between(step, exact, polynomial_unknown(step->unknown), exact) &&
+    int64_t low = type == TYPE(LONG) ? -roomy : type_minimum(type),
+            high = type->size == 8 ? roomy : type_maximum(type);
+    return !exact.is_lost &&
+           follows_between(step, exact, polynomial_unknown(step->unknown), exact) &&
            holds(step, polynomial_slack(polynomial_constant(low), 0, exact)) &&
            holds(step, polynomial_slack(exact, 0, polynomial_constant(high)));
 }
@@ -169,7 +185,8 @@ static bool follows_from_definition(const Elimination *step) {
     Polynomial zero = polynomial_constant(0);
     switch (x->op) {
     case OP_INDEX:
-        return follows_between(step, zero, polynomial_unknown(x), polynomial_slack(zero, 1, polynomial_of(operands[0])));
+        return follows_between(step, zero, polynomial_unknown(x),
+                               polynomial_slack(zero, 1, polynomial_of(operands[0])));
     case OP_MIN:
     case OP_MAX:
         if ((x->op == OP_MAX) == (step->sign > 0))
@@ -180,7 +197,9 @@ static bool follows_from_definition(const Elimination *step) {
         return holds(step, mask) && follows_between(step, zero, polynomial_unknown(x), mask);
     }
     case OP_SELECT: return follows_from_choice(step, operands);
-    default: return is_division(x->op) || x->op == OP_SHIFT_RIGHT ? follows_from_division(step) : follows_unwrapped(step);
+    default:
+        return is_division(x->op) || x->op == OP_SHIFT_RIGHT ? follows_from_division(step)
+                                                             : follows_unwrapped(step);
     }
 }
 
@@ -188,7 +207,9 @@ static bool follows_from_range(const Elimination *step) {
     Range range = range_of(step->unknown);
     Wide end = step->sign > 0 ? range.low : range.high;
     return fits(end, TYPE(LONG)) &&
-           holds(step, polynomial_sum(step->rest, step->sign, polynomial_product(step->slope, polynomial_constant((int64_t)end))));
+           holds(step, polynomial_sum(
+                           step->rest, step->sign,
+                           polynomial_product(step->slope, polynomial_constant((int64_t)end))));
 }
 
 static bool eliminate(Facts *facts, const Polynomial *goal, int depth) {
@@ -238,20 +259,26 @@ bool prove_not_negative(Facts *facts, Polynomial goal, bool may_ask) {
 }
 
 static bool prove_order(Facts *facts, Instr *a, int gap, Instr *b, bool may_ask) {
-    return prove_not_negative(facts, polynomial_slack(polynomial_of(a), gap, polynomial_of(b)), may_ask);
+    return prove_not_negative(facts, polynomial_slack(polynomial_of(a), gap, polynomial_of(b)),
+                              may_ask);
 }
 
 static bool prove_parts(Facts *facts, Instr *condition, bool may_ask) {
     if (!condition->count || !type_is(condition->operands[0]->type, WHOLES)) return false;
     Instr *a = condition->operands[0], *b = condition->operands[condition->count - 1];
     switch (condition->op) {
-    case OP_AND: return a->op != OP_AND && b->op != OP_AND && prove_condition(facts, a, may_ask) && prove_condition(facts, b, may_ask);
-    case OP_INDEXES: return prove_not_negative(facts, polynomial_of(a), may_ask) && prove_order(facts, a, 1, b, may_ask);
+    case OP_AND:
+        return a->op != OP_AND && b->op != OP_AND && prove_condition(facts, a, may_ask) &&
+               prove_condition(facts, b, may_ask);
+    case OP_INDEXES:
+        return prove_not_negative(facts, polynomial_of(a), may_ask) &&
+               prove_order(facts, a, 1, b, may_ask);
     case OP_LESS:
     case OP_LESS_EQUAL: return prove_order(facts, a, condition->op == OP_LESS, b, may_ask);
     case OP_GREATER:
     case OP_GREATER_EQUAL: return prove_order(facts, b, condition->op == OP_GREATER, a, may_ask);
-    case OP_EQUAL: return prove_order(facts, a, 0, b, may_ask) && prove_order(facts, b, 0, a, may_ask);
+    case OP_EQUAL:
+        return prove_order(facts, a, 0, b, may_ask) && prove_order(facts, b, 0, a, may_ask);
     case OP_NOT_EQUAL:
         if (prove_order(facts, a, 1, b, false) || prove_order(facts, b, 1, a, false)) return true;
         return !is_fixed_at_launch(condition) && prove_order(facts, b, 1, a, may_ask);
@@ -264,7 +291,8 @@ bool prove_condition(Facts *facts, Instr *condition, bool may_ask) {
     size_t asked = facts->conditions.count;
     if (prove_parts(facts, condition, may_ask)) return true;
     facts->conditions.count = asked;
-    const Formula *test = may_ask && is_fixed_at_launch(condition) ? formula_of(facts->arena, condition) : NULL;
+    const Formula *test =
+        may_ask && is_fixed_at_launch(condition) ? formula_of(facts->arena, condition) : NULL;
     if (test) PUSH(facts->arena, facts->conditions, test);
     return test != NULL;
 }

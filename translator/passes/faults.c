@@ -20,8 +20,12 @@ static const Field record_fields[] = {
     {"value", TYPE(LONG), offsetof(kdsl_fault_record, value)},
     {"bound", TYPE(LONG), offsetof(kdsl_fault_record, bound)},
 };
-static const Type record_type = {TYPE_STRUCT, "fault", sizeof(kdsl_fault_record), sizeof(int64_t),
-                                 COUNT_OF(record_fields), .fields = record_fields};
+static const Type record_type = {TYPE_STRUCT,
+                                 "fault",
+                                 sizeof(kdsl_fault_record),
+                                 sizeof(int64_t),
+                                 COUNT_OF(record_fields),
+                                 .fields = record_fields};
 
 static Instr *int_constant(const Faults *faults, int64_t value) {
     return constant_integer(faults->lowering->context, TYPE(INT), value);
@@ -40,11 +44,14 @@ static Instr *lower_check(Faults *faults, Instr *check) {
     Instr *passed = copy_of(check->operands[0]), *always = constant_bool(builder->context, true);
     if (builder->context->options.unchecked) return always;
 
-    Block *outer = builder_enter(builder, &BUILD(builder, IF, BUILD(builder, NOT, passed))->blocks[THEN]);
-    BUILD(builder, FAULT, faults->record, add_site(faults, check), copy_of(check->operands[1]), copy_of(check->operands[2]));
+    Block *outer =
+        builder_enter(builder, &BUILD(builder, IF, BUILD(builder, NOT, passed))->blocks[THEN]);
+    BUILD(builder, FAULT, faults->record, add_site(faults, check), copy_of(check->operands[1]),
+          copy_of(check->operands[2]));
     if (faults->faulted) {
         Instr *bits = int_constant(faults, THIS_ITEM | (is_divergent(check) ? 0 : EVERY_ITEM));
-        BUILD(builder, STORE, faults->faulted, BUILD(builder, OR, BUILD(builder, LOAD, faults->faulted), bits));
+        BUILD(builder, STORE, faults->faulted,
+              BUILD(builder, OR, BUILD(builder, LOAD, faults->faulted), bits));
     } else {
         build_jump(builder, OP_BREAK, faults->items->copy);
     }
@@ -57,12 +64,16 @@ static Instr *copy_guarded(Faults *faults, Instr *old) {
     Builder *builder = &faults->rewriter.builder;
     Instr *is_safe = constant_bool(builder->context, true);
     for (unsigned k = 0; k < old->count; k++)
-        for (Instr *part = old->operands[k]; part->op == OP_ELEMENT || part->op == OP_MEMBER; part = part->operands[0])
-            if (part->op == OP_ELEMENT) is_safe = BUILD(builder, AND, is_safe, copy_of(part->operands[2]));
+        for (Instr *part = old->operands[k]; part->op == OP_ELEMENT || part->op == OP_MEMBER;
+             part = part->operands[0])
+            if (part->op == OP_ELEMENT)
+                is_safe = BUILD(builder, AND, is_safe, copy_of(part->operands[2]));
     if (is_integer_constant(is_safe, true)) return copy_instr(&faults->rewriter, old);
 
-    Instr *result = old->type == TYPE(VOID) ? NULL
-                                            : build_variable(builder, old->name, old->type, constant_zero(builder->context, old->type));
+    Instr *result = old->type == TYPE(VOID)
+                        ? NULL
+                        : build_variable(builder, old->name, old->type,
+                                         constant_zero(builder->context, old->type));
     Block *outer = builder_enter(builder, &BUILD(builder, IF, is_safe)->blocks[THEN]);
     Instr *value = copy_instr(&faults->rewriter, old);
     if (result) BUILD(builder, STORE, result, value);
@@ -81,8 +92,11 @@ static Instr *lower_test(Faults *faults, Instr *test) {
 
     Instr *bits = BUILD(builder, LOAD, faults->faulted);
     if (effects & COLLECTIVE)
-        bits = build(builder, (Instr){.op = OP_GROUP, .type = TYPE(INT), .text = "__group_max", OPERANDS(bits)});
-    else if (!is_divergent(loop)) bits = BUILD(builder, AND, bits, int_constant(faults, EVERY_ITEM));
+        bits = build(
+            builder,
+            (Instr){.op = OP_GROUP, .type = TYPE(INT), .text = "__group_max", OPERANDS(bits)});
+    else if (!is_divergent(loop))
+        bits = BUILD(builder, AND, bits, int_constant(faults, EVERY_ITEM));
     Instr *is_well = BUILD(builder, EQUAL, bits, int_constant(faults, 0));
     return BUILD(builder, WHILE, BUILD(builder, AND, copy_of(test->operands[0]), is_well));
 }
@@ -92,7 +106,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (old->op == OP_ITEMS) faults->items = old;
     if (old->op == OP_CHECK) return lower_check(faults, old);
     if (old->op == OP_ELEMENT)
-        return build_element(&rewriter->builder, copy_of(old->operands[0]), copy_of(old->operands[1]));
+        return build_element(&rewriter->builder, copy_of(old->operands[0]),
+                             copy_of(old->operands[1]));
     if (!faults->faulted || old->op == OP_MEMBER) return copy_instr(rewriter, old);
     return old->op == OP_WHILE ? lower_test(faults, old) : copy_guarded(faults, old);
 }
@@ -100,10 +115,13 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
 Function *lower_faults(Lowering *lowering, Function *function) {
     Faults faults = {.lowering = lowering};
     start_rewrite(&faults.rewriter, lowering, function, replace);
-    faults.record = parameter_new(lowering->context, faults.rewriter.result, "fault", &record_type, SPACE_GLOBAL, 0);
-    if (lowering->kernel->group_size && (function->effects & CHECKS) && !lowering->context->options.unchecked) {
+    faults.record = parameter_new(lowering->context, faults.rewriter.result, "fault", &record_type,
+                                  SPACE_GLOBAL, 0);
+    if (lowering->kernel->group_size && (function->effects & CHECKS) &&
+        !lowering->context->options.unchecked) {
         check_uniformity(lowering, function);
-        faults.faulted = build_variable(&faults.rewriter.builder, "faulted", TYPE(INT), int_constant(&faults, 0));
+        faults.faulted = build_variable(&faults.rewriter.builder, "faulted", TYPE(INT),
+                                        int_constant(&faults, 0));
     }
     return finish_rewrite(&faults.rewriter, function);
 }

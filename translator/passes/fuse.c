@@ -18,7 +18,8 @@ static Instr *fuse(Builder *builder, const Instr *products, bool is_negated, Ins
     Instr *const *operands = products->operands;
     if (products->op == OP_NEGATE) return fuse(builder, operands[0], !is_negated, addend);
     if (products->op == OP_FMA) addend = fuse(builder, operands[2], is_negated, addend);
-    return BUILD(builder, FMA, signed_copy(builder, operands[0], is_negated), copy_of(operands[1]), addend);
+    return BUILD(builder, FMA, signed_copy(builder, operands[0], is_negated), copy_of(operands[1]),
+                 addend);
 }
 
 static Instr *replace(Rewriter *rewriter, Instr *old) {
@@ -35,7 +36,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (is_sum && is_fusable(old->operands[1]))
         fused = fuse(builder, old->operands[1], old->op == OP_SUBTRACT, copy_of(old->operands[0]));
     else if (is_sum && is_fusable(old->operands[0]))
-        fused = fuse(builder, old->operands[0], false, signed_copy(builder, old->operands[1], old->op == OP_SUBTRACT));
+        fused = fuse(builder, old->operands[0], false,
+                     signed_copy(builder, old->operands[1], old->op == OP_SUBTRACT));
     if (fused && old->name) give_name(builder->context->arena, fused, old->name, old->is_declared);
     return fused ? fused : copy_instr(rewriter, old);
 }

@@ -25,9 +25,10 @@ static void clear_shared(Groups *groups, Instr *clear) {
     const Type *type = variable->type;
     if (is_in_loop(clear)) build(builder, (Instr){.op = OP_BARRIER});
 
-    CountedLoop loop = build_counted_loop(builder, "k", build(builder, (Instr){.op = OP_THREAD}),
-                                          constant_integer(context, TYPE(INT), type->rank ? type->count : 1),
-                                          constant_integer(context, TYPE(INT), groups->block_size));
+    CountedLoop loop =
+        build_counted_loop(builder, "k", build(builder, (Instr){.op = OP_THREAD}),
+                           constant_integer(context, TYPE(INT), type->rank ? type->count : 1),
+                           constant_integer(context, TYPE(INT), groups->block_size));
     Instr *place = type->rank ? build_element(builder, variable, loop.counter) : variable;
     BUILD(builder, STORE, place, constant_zero(context, place->type));
     builder_leave(builder, loop.outer);
@@ -46,7 +47,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     }
     if (old->op != OP_GROUP) return copy_instr(rewriter, old);
     uint32_t lanes = groups->block_size % lowering->lanes ? 1 : lowering->lanes;
-    Function *function = library_group_function(lowering->library, old->text, old->type, groups->block_size, lanes);
+    Function *function =
+        library_group_function(lowering->library, old->text, old->type, groups->block_size, lanes);
     Instr *result = build_call(&rewriter->builder, function, model_of(rewriter, old).operands);
     if (old->name) give_name(lowering->context->arena, result, old->name, old->is_declared);
     return result;

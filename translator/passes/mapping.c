@@ -6,11 +6,11 @@
 
 enum {
     BLOCK_SIZE = 256,
-    MOST_BLOCKS = 1 << 22,    /* keeps a launch under 2^31 threads */
-    REDUCING_BLOCKS = 2048,   /* fills a large GPU, and leaves the second launch little to do */
-    BYTES_IN_FLIGHT = 32,     /* that each thread must be loading to keep a GPU's memory busy */
+    MOST_BLOCKS = 1 << 22,  /* keeps a launch under 2^31 threads */
+    REDUCING_BLOCKS = 2048, /* fills a large GPU, and leaves the second launch little to do */
+    BYTES_IN_FLIGHT = 32,   /* that each thread must be loading to keep a GPU's memory busy */
     MOST_ITEMS_PER_THREAD = 4,
-    BLOCK_STACK = 4 << 20     /* a CPU device keeps a whole block's private arrays on one stack */
+    BLOCK_STACK = 4 << 20 /* a CPU device keeps a whole block's private arrays on one stack */
 };
 
 typedef struct {
@@ -20,8 +20,9 @@ typedef struct {
     Reducer reducer;
     Instr *items;
     Instr *indices[KDSL_MAX_RANK];
-    Instr exit;           /* the jump that ends an item */
-    LIST(Instr *) early;  /* loads that are made for all of a thread's items before any is computed */
+    Instr exit; /* the jump that ends an item */
+    LIST(Instr *)
+    early; /* loads that are made for all of a thread's items before any is computed */
     Instr **buffers, *slot;
 } Mapper;
 
@@ -35,7 +36,8 @@ static Instr *arithmetic(Mapper *mapper, Op op, Instr *a, Instr *b) {
 
 static Instr *device_index(Mapper *mapper, Op op) {
     Builder *builder = &mapper->rewriter.builder;
-    return build_convert(builder, mapper->index_type, build(builder, (Instr){.op = op, .type = TYPE(INT)}));
+    return build_convert(builder, mapper->index_type,
+                         build(builder, (Instr){.op = op, .type = TYPE(INT)}));
 }
 
 static Instr *named(const Mapper *mapper, const char *name, Instr *value) {
@@ -50,7 +52,9 @@ enum { LATE, FROM_INDICES, LOADED_EARLY };
 
 static bool needs_only_indices(const Mapper *mapper, const Instr *instr) {
     for (unsigned k = 0; k < instr->count; k++)
-        if (instr->operands[k]->parent == mapper->items->blocks && instr->operands[k]->mark != FROM_INDICES) return false;
+        if (instr->operands[k]->parent == mapper->items->blocks &&
+            instr->operands[k]->mark != FROM_INDICES)
+            return false;
     return true;
 }
 
@@ -61,22 +65,27 @@ static uint32_t find_early_loads(Mapper *mapper) {
     if (!mapper->lowering->is_fast || !mapper->items->count) return 0;
     FOR_EACH (instr, body) {
         instr->mark = LATE;
-        if (instr->op == OP_LOOP || (instr->op == OP_CALL && !instr->callee->is_library && (instr->callee->effects & LOOPS))) return 0;
+        if (instr->op == OP_LOOP || (instr->op == OP_CALL && !instr->callee->is_library &&
+                                     (instr->callee->effects & LOOPS)))
+            return 0;
     }
     uint32_t bytes = 0;
     unsigned effects = 0;
     FOR_INSTRS (instr, body) {
-        if (needs_only_indices(mapper, instr) && instr->op == OP_LOAD && instr->operands[0]->space == SPACE_GLOBAL &&
-            instr->operands[0]->parent == body && !type_contains(instr->type, ARRAYS) &&
+        if (needs_only_indices(mapper, instr) && instr->op == OP_LOAD &&
+            instr->operands[0]->space == SPACE_GLOBAL && instr->operands[0]->parent == body &&
+            !type_contains(instr->type, ARRAYS) &&
             (!(effects & WRITES) || (root_of(instr->operands[0])->flags & READ_ONLY))) {
             instr->mark = LOADED_EARLY;
             PUSH(mapper->lowering->context->arena, mapper->early, instr);
             bytes += instr->type->size;
-        } else if (needs_only_indices(mapper, instr) && (instr->op == OP_INDEX || !effects_of(instr))) {
+        } else if (needs_only_indices(mapper, instr) &&
+                   (instr->op == OP_INDEX || !effects_of(instr))) {
             instr->mark = FROM_INDICES;
         }
         effects |= effects_of(instr);
-        for (unsigned k = 0; k < block_count(instr); k++) effects |= block_effects(&instr->blocks[k]);
+        for (unsigned k = 0; k < block_count(instr); k++)
+            effects |= block_effects(&instr->blocks[k]);
         if (effects & JUMPS) break;
     }
     return bytes;
@@ -87,7 +96,8 @@ static uint32_t find_early_loads(Mapper *mapper) {
 static void split_number(Mapper *mapper, Instr *number) {
     Builder *builder = &mapper->rewriter.builder;
     for (unsigned k = mapper->items->count; k-- > 1;) {
-        Instr *range = build_convert(builder, mapper->index_type, copy_of(mapper->items->operands[k]));
+        Instr *range =
+            build_convert(builder, mapper->index_type, copy_of(mapper->items->operands[k]));
         mapper->indices[k] = arithmetic(mapper, OP_REMAINDER, number, range);
         number = arithmetic(mapper, OP_DIVIDE, number, range);
     }
@@ -102,7 +112,9 @@ static void copy_item(Mapper *mapper, Instr *number, Op exit, Instr *target) {
 
 static Instr *replace_in_item(Mapper *mapper, Instr *old) {
     Builder *builder = &mapper->rewriter.builder;
-    if (old->op == OP_INDEX) return named(mapper, old->name, build_convert(builder, old->type, mapper->indices[old->index]));
+    if (old->op == OP_INDEX)
+        return named(mapper, old->name,
+                     build_convert(builder, old->type, mapper->indices[old->index]));
     if (old->op == OP_BREAK && old->target == mapper->items) return build(builder, mapper->exit);
     if (old->op == OP_COMBINE) {
         accumulate(&mapper->reducer, old->index, copy_of(old->operands[1]));
@@ -110,7 +122,8 @@ static Instr *replace_in_item(Mapper *mapper, Instr *old) {
     }
     for (size_t k = 0; mapper->slot && k < mapper->early.count; k++) {
         if (mapper->early.items[k] != old) continue;
-        Instr *value = BUILD(builder, LOAD, build_element(builder, mapper->buffers[k], mapper->slot));
+        Instr *value =
+            BUILD(builder, LOAD, build_element(builder, mapper->buffers[k], mapper->slot));
         if (old->name) give_name(builder->context->arena, value, old->name, old->is_declared);
         return value;
     }
@@ -120,12 +133,15 @@ static Instr *replace_in_item(Mapper *mapper, Instr *old) {
 /* ---- One thread ---- */
 
 /* Enters an unrolled loop over a thread's items, which lie a block apart, and gives the number. */
-static Instr *enter_slots(Mapper *mapper, Instr *first, Instr *end, uint32_t count, CountedLoop *slots) {
+static Instr *enter_slots(Mapper *mapper, Instr *first, Instr *end, uint32_t count,
+                          CountedLoop *slots) {
     Builder *builder = &mapper->rewriter.builder;
-    *slots = build_counted_loop(builder, "slot", index_constant(mapper, 0), index_constant(mapper, count), index_constant(mapper, 1));
+    *slots = build_counted_loop(builder, "slot", index_constant(mapper, 0),
+                                index_constant(mapper, count), index_constant(mapper, 1));
     slots->loop->flags |= UNROLL;
     Instr *stride = index_constant(mapper, mapper->lowering->variant.block_size);
-    Instr *number = arithmetic(mapper, OP_ADD, first, arithmetic(mapper, OP_MULTIPLY, slots->counter, stride));
+    Instr *number =
+        arithmetic(mapper, OP_ADD, first, arithmetic(mapper, OP_MULTIPLY, slots->counter, stride));
     builder->block = &BUILD(builder, IF, BUILD(builder, LESS, number, end))->blocks[THEN];
     return number;
 }
@@ -136,8 +152,9 @@ static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32
     mapper->buffers = NEW_ARRAY(arena, Instr *, mapper->early.count);
     for (size_t k = 0; k < mapper->early.count; k++) {
         Instr *load = mapper->early.items[k];
-        mapper->buffers[k] = build_variable(builder, string_printf(arena, "%s_ahead", root_of(load->operands[0])->name),
-                                            array_of(arena, load->type, count), NULL);
+        mapper->buffers[k] = build_variable(
+            builder, string_printf(arena, "%s_ahead", root_of(load->operands[0])->name),
+            array_of(arena, load->type, count), NULL);
         BUILD(builder, CLEAR, mapper->buffers[k]);
     }
     CountedLoop slots;
@@ -147,7 +164,8 @@ static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32
         if (instr->mark != LATE) instr->copy = replace_in_item(mapper, instr);
         if (instr->mark != LOADED_EARLY) continue;
         instr->copy->is_declared = false;
-        BUILD(builder, STORE, build_element(builder, mapper->buffers[loaded++], slots.counter), instr->copy);
+        BUILD(builder, STORE, build_element(builder, mapper->buffers[loaded++], slots.counter),
+              instr->copy);
     }
     builder->block = slots.outer;
 
@@ -159,7 +177,8 @@ static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32
 
 static uint32_t items_per_thread(Mapper *mapper) {
     uint32_t bytes = find_early_loads(mapper), count = 1;
-    while (bytes && count < MOST_ITEMS_PER_THREAD && 2 * count * bytes <= BYTES_IN_FLIGHT) count *= 2;
+    while (bytes && count < MOST_ITEMS_PER_THREAD && 2 * count * bytes <= BYTES_IN_FLIGHT)
+        count *= 2;
     return count;
 }
 
@@ -168,13 +187,20 @@ static uint32_t items_per_thread(Mapper *mapper) {
 static CountedLoop enter_tiles(Mapper *mapper, Instr *count, Instr **end) {
     Builder *builder = &mapper->rewriter.builder;
     Instr *tile = index_constant(mapper, mapper->lowering->variant.items_per_block);
-    Instr *sweep = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), tile), *run = tile;
+    Instr *sweep = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), tile),
+          *run = tile;
     if (mapper->reducer.partials)
-        run = named(mapper, "run", arithmetic(mapper, OP_MULTIPLY, arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
+        run = named(mapper, "run",
+                    arithmetic(mapper, OP_MULTIPLY,
+                               arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
     Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run);
-    *end = mapper->reducer.partials ? named(mapper, "end", BUILD(builder, MIN, arithmetic(mapper, OP_ADD, start, run), count)) : count;
-    return build_counted_loop(builder, "item", arithmetic(mapper, OP_ADD, start, device_index(mapper, OP_THREAD)), *end,
-                              mapper->reducer.partials ? tile : sweep);
+    *end = mapper->reducer.partials
+               ? named(mapper, "end",
+                       BUILD(builder, MIN, arithmetic(mapper, OP_ADD, start, run), count))
+               : count;
+    return build_counted_loop(builder, "item",
+                              arithmetic(mapper, OP_ADD, start, device_index(mapper, OP_THREAD)),
+                              *end, mapper->reducer.partials ? tile : sweep);
 }
 
 static void map_to_threads(Mapper *mapper, uint32_t block_size) {
@@ -183,25 +209,30 @@ static void map_to_threads(Mapper *mapper, uint32_t block_size) {
     uint32_t per_thread = items_per_thread(mapper);
     variant->block_size = block_size;
     variant->items_per_block = block_size * per_thread;
-    Instr *count = build_convert(builder, mapper->index_type, item_count(builder, mapper->items)), *end;
+    Instr *count = build_convert(builder, mapper->index_type, item_count(builder, mapper->items)),
+          *end;
 
     if (mapper->reducer.partials || !mapper->lowering->is_fast) {
         variant->max_blocks = mapper->reducer.partials ? REDUCING_BLOCKS : MOST_BLOCKS;
         CountedLoop tiles = enter_tiles(mapper, count, &end);
         tiles.loop->flags |= UNROLL;
         tiles.loop->index = 1;
-        if (per_thread > 1) copy_items_together(mapper, tiles.counter, end, per_thread);
-        else copy_item(mapper, tiles.counter, OP_CONTINUE, tiles.loop);
+        if (per_thread > 1)
+            copy_items_together(mapper, tiles.counter, end, per_thread);
+        else
+            copy_item(mapper, tiles.counter, OP_CONTINUE, tiles.loop);
         builder_leave(builder, tiles.outer);
         return;
     }
-    Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), index_constant(mapper, variant->items_per_block));
+    Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK),
+                              index_constant(mapper, variant->items_per_block));
     Instr *first = arithmetic(mapper, OP_ADD, start, device_index(mapper, OP_THREAD));
     if (per_thread > 1) {
         copy_items_together(mapper, named(mapper, "first", first), count, per_thread);
         return;
     }
-    Block *outer = builder_enter(builder, &BUILD(builder, IF, BUILD(builder, GREATER_EQUAL, first, count))->blocks[THEN]);
+    Block *outer = builder_enter(
+        builder, &BUILD(builder, IF, BUILD(builder, GREATER_EQUAL, first, count))->blocks[THEN]);
     build(builder, (Instr){.op = OP_RETURN});
     builder_leave(builder, outer);
     copy_item(mapper, first, OP_RETURN, NULL);
@@ -226,8 +257,10 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (old != mapper->items) return replace_in_item(mapper, old);
     mapper->reducer = start_reducing(rewriter);
     uint32_t group_size = mapper->lowering->kernel->group_size;
-    if (group_size || !old->count) map_to_blocks(mapper, group_size ? group_size : 1);
-    else map_to_threads(mapper, mapper->lowering->variant.block_size);
+    if (group_size || !old->count)
+        map_to_blocks(mapper, group_size ? group_size : 1);
+    else
+        map_to_threads(mapper, mapper->lowering->variant.block_size);
     write_partials(&mapper->reducer, device_index(mapper, OP_BLOCK));
     return NULL;
 }
@@ -235,9 +268,12 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
 Function *map_items(Lowering *lowering, Function *function) {
     uint64_t stack = function->private_size;
     lowering->variant.block_size = BLOCK_SIZE;
-    while (lowering->variant.block_size > 1 && lowering->variant.block_size * stack > BLOCK_STACK) lowering->variant.block_size /= 2;
+    while (lowering->variant.block_size > 1 && lowering->variant.block_size * stack > BLOCK_STACK)
+        lowering->variant.block_size /= 2;
 
-    Mapper mapper = {.lowering = lowering, .index_type = lowering->is_fast ? TYPE(INT) : TYPE(LONG), .items = function->body.last};
+    Mapper mapper = {.lowering = lowering,
+                     .index_type = lowering->is_fast ? TYPE(INT) : TYPE(LONG),
+                     .items = function->body.last};
     start_rewrite(&mapper.rewriter, lowering, function, replace);
     return finish_rewrite(&mapper.rewriter, function);
 }

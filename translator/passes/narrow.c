@@ -8,8 +8,9 @@ static void choose_variables(Function *function) {
         instr->mark = is_private_variable(instr) && instr->type == TYPE(LONG);
         for (unsigned k = 0; k < instr->count; k++) {
             Instr *variable = instr->operands[k];
-            bool keeps_it_small = instr->op == OP_LOAD ||
-                                  (instr->op == OP_STORE && range_fits(range_of(instr->operands[1]), TYPE(INT)));
+            bool keeps_it_small =
+                instr->op == OP_LOAD ||
+                (instr->op == OP_STORE && range_fits(range_of(instr->operands[1]), TYPE(INT)));
             if (variable->op == OP_VARIABLE && !keeps_it_small) variable->mark = false;
         }
     }
@@ -17,7 +18,7 @@ static void choose_variables(Function *function) {
 
 static bool is_small(Instr *old) {
     const Instr *new = copy_of(old);
-    bool was_widened = new->op == OP_CONVERT && type_is(new->operands[0]->type, WHOLES) &&
+    bool was_widened = new->op == OP_CONVERT &&type_is(new->operands[0]->type, WHOLES) &&
                        type_holds(TYPE(INT), new->operands[0]->type);
     return was_widened || range_fits(range_of(old), TYPE(INT));
 }
@@ -59,7 +60,8 @@ static bool can_narrow(Instr *old) {
     case OP_MULTIPLY:
     case OP_NEGATE: return fits; /* whose low bits need only the operands' low bits */
     case OP_SHIFT_LEFT:
-    case OP_SHIFT_RIGHT: return fits && has_small_operands(old) && range_of(old->operands[1]).high < 32;
+    case OP_SHIFT_RIGHT:
+        return fits && has_small_operands(old) && range_of(old->operands[1]).high < 32;
     case OP_MIN:
     case OP_MAX:
     case OP_AND:
@@ -68,14 +70,17 @@ static bool can_narrow(Instr *old) {
     case OP_SELECT:
     case OP_INDEXES: return has_small_operands(old);
     default:
-        if (is_division(old->op)) return fits && has_small_operands(old) && range_of(old->operands[1]).low >= 0;
-        return (is_comparison(old->op) || (old->op == OP_CONVERT && type_is(old->type, REALS))) && has_small_operands(old);
+        if (is_division(old->op))
+            return fits && has_small_operands(old) && range_of(old->operands[1]).low >= 0;
+        return (is_comparison(old->op) || (old->op == OP_CONVERT && type_is(old->type, REALS))) &&
+               has_small_operands(old);
     }
 }
 
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (!can_narrow(old)) return copy_instr(rewriter, old);
-    return copy_narrowed(rewriter, old, has_small_operands(old) ? old->flags : old->flags & ~(unsigned)NO_WRAP);
+    return copy_narrowed(rewriter, old,
+                         has_small_operands(old) ? old->flags : old->flags & ~(unsigned)NO_WRAP);
 }
 
 Function *narrow_integers(const Lowering *lowering, Function *proven) {

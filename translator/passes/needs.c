@@ -21,7 +21,8 @@ static bool has_branched_barriers(const Function *entry) {
     bool has_returned = false;
     FOR_EACH (instr, &entry->body) {
         if (instr->op == OP_IF && holds_barrier(instr)) return true;
-        if ((instr->op == OP_BREAK || instr->op == OP_CONTINUE) && holds_barrier(instr->target)) return true;
+        if ((instr->op == OP_BREAK || instr->op == OP_CONTINUE) && holds_barrier(instr->target))
+            return true;
         if (instr->op == OP_BARRIER && has_returned) return true;
         if (instr->op != OP_RETURN) continue;
         has_returned = true;
@@ -40,10 +41,13 @@ static void measure(Lowering *lowering, Function *function, Map *seen) {
     Arena *arena = lowering->context->arena;
     kdsl_variant *variant = &lowering->variant;
     FOR_EACH (instr, &function->body) {
-        if (instr->op >= OP_ATOMIC_ADD && instr->op <= OP_ATOMIC_CAS && instr->type->size == 8) variant->needs |= KDSL_NEEDS_WIDE_ATOMICS;
-        if (instr->op == OP_CALL && is_first_visit(arena, seen, instr->callee)) measure(lowering, instr->callee, seen);
+        if (instr->op >= OP_ATOMIC_ADD && instr->op <= OP_ATOMIC_CAS && instr->type->size == 8)
+            variant->needs |= KDSL_NEEDS_WIDE_ATOMICS;
+        if (instr->op == OP_CALL && is_first_visit(arena, seen, instr->callee))
+            measure(lowering, instr->callee, seen);
         for (unsigned k = 0; k < instr->count; k++)
-            if (instr->operands[k]->op == OP_TABLE && is_first_visit(arena, seen, instr->operands[k]))
+            if (instr->operands[k]->op == OP_TABLE &&
+                is_first_visit(arena, seen, instr->operands[k]))
                 variant->constant_size += instr->operands[k]->type->size;
     }
 }
@@ -54,7 +58,8 @@ void measure_needs(Lowering *lowering, Function *entry) {
     uint64_t shared = 0;
     FOR_EACH (instr, &entry->body)
         if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED)
-            shared += (instr->type->size + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
+            shared +=
+                (instr->type->size + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
     if (shared > variant->shared_size) variant->shared_size = shared;
     if (entry->private_size > variant->private_size) variant->private_size = entry->private_size;
     if (entry->uses_doubles) variant->needs |= KDSL_NEEDS_DOUBLES;

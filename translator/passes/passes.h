@@ -17,7 +17,7 @@ typedef struct {
     uint32_t lanes; /* items in a warp, or 1 */
 
     Function *entry, *finish;
-    bool has_own_loops; /* in the body as written, where the time will go */
+    bool has_own_loops;   /* in the body as written, where the time will go */
     kdsl_variant variant; /* the passes fill in all but the names and the source */
     LIST(kdsl_formula) conditions;
     LIST(kdsl_fault_site) fault_sites;
@@ -28,7 +28,7 @@ typedef struct {
 
 /* pipeline.c */
 extern const char pass_names[];
-bool lower_kernel(Lowering *lowering); /* false after an error */
+bool lower_kernel(Lowering *lowering);   /* false after an error */
 bool analyse_kernel(Lowering *lowering); /* only as far as errors can be found */
 Function *simplified(const Lowering *lowering, Function *function);
 Function *finished(const Lowering *lowering, Function *function);
@@ -77,7 +77,8 @@ struct Rewriter {
 void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *function,
                    Instr *(*replace)(Rewriter *, Instr *));
 Function *finish_rewrite(Rewriter *rewriter, Function *function);
-Function *rewrite(const Lowering *lowering, Function *function, Instr *(*replace)(Rewriter *, Instr *));
+Function *rewrite(const Lowering *lowering, Function *function,
+                  Instr *(*replace)(Rewriter *, Instr *));
 
 Instr *copy_instr(Rewriter *rewriter, Instr *old);
 void copy_block(Rewriter *rewriter, const Block *old); /* into the builder's block */

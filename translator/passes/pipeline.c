@@ -6,7 +6,8 @@ const char pass_names[] = "check simplify prove widen faults map groups fuse";
 
 static Function *after(const Lowering *lowering, const char *pass, Function *function) {
     verify_function(lowering->context, function, pass);
-    if (lowering->dump_after && same_string(lowering->dump_after, pass)) dump_function(lowering->dump, function, &(Map){0});
+    if (lowering->dump_after && same_string(lowering->dump_after, pass))
+        dump_function(lowering->dump, function, &(Map){0});
     return function;
 }
 
@@ -43,10 +44,14 @@ void add_condition(Lowering *lowering, kdsl_formula condition) {
 
 static bool limit_product(Lowering *lowering, Instr *const *factors, uint32_t count) {
     Arena *arena = lowering->context->arena;
-    if (!count || (count == 1 && is_constant(factors[0]) && factors[0]->scalar.integer <= FAST_LIMIT)) return true;
+    if (!count ||
+        (count == 1 && is_constant(factors[0]) && factors[0]->scalar.integer <= FAST_LIMIT))
+        return true;
     const Formula *product = formula_of(arena, factors[0]);
-    for (uint32_t k = 1; k < count; k++) product = formula_binary(arena, KDSL_MULTIPLY, product, formula_of(arena, factors[k]));
-    const Formula *test = formula_binary(arena, KDSL_LESS_EQUAL, product, formula_constant(arena, FAST_LIMIT));
+    for (uint32_t k = 1; k < count; k++)
+        product = formula_binary(arena, KDSL_MULTIPLY, product, formula_of(arena, factors[k]));
+    const Formula *test =
+        formula_binary(arena, KDSL_LESS_EQUAL, product, formula_constant(arena, FAST_LIMIT));
     if (test) add_condition(lowering, test->postfix);
     return test != NULL;
 }
@@ -54,17 +59,21 @@ static bool limit_product(Lowering *lowering, Instr *const *factors, uint32_t co
 static void ask_for_fast_launch(Lowering *lowering) {
     const Kernel *kernel = lowering->kernel;
     const Function *function = kernel->function;
-    bool is_testable = limit_product(lowering, function->body.last->operands, function->body.last->count);
+    bool is_testable =
+        limit_product(lowering, function->body.last->operands, function->body.last->count);
     for (size_t k = kernel->signature.parameter_count; k < function->parameters.count; k++)
         is_testable &= limit_product(lowering, &function->parameters.items[k], 1);
     for (size_t k = 0; k < kernel->shapes.count; k++)
-        is_testable &= limit_product(lowering, kernel->shapes.items[k].extents, kernel->shapes.items[k].rank);
-    if (!is_testable) add_condition(lowering, formula_constant(lowering->context->arena, false)->postfix);
+        is_testable &=
+            limit_product(lowering, kernel->shapes.items[k].extents, kernel->shapes.items[k].rank);
+    if (!is_testable)
+        add_condition(lowering, formula_constant(lowering->context->arena, false)->postfix);
     lowering->variant.needs |= KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED;
 }
 
 static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t block_size) {
-    entry = after(lowering, "groups", simplify(lowering, lower_groups(lowering, entry, block_size)));
+    entry =
+        after(lowering, "groups", simplify(lowering, lower_groups(lowering, entry, block_size)));
     entry = after(lowering, "fuse", fuse_products(lowering, entry));
     measure_needs(lowering, entry);
     return entry;
@@ -83,7 +92,8 @@ bool lower_kernel(Lowering *lowering) {
     if (lowering->is_fast) ask_for_fast_launch(lowering);
 
     Function *items = after(lowering, "prove", optimise(lowering, lowering->entry));
-    if (lowering->is_fast) items = after(lowering, "widen", simplify(lowering, widen_accesses(lowering, items)));
+    if (lowering->is_fast)
+        items = after(lowering, "widen", simplify(lowering, widen_accesses(lowering, items)));
     FOR_EACH (instr, &items->body) lowering->has_own_loops |= instr->op == OP_LOOP;
     items = after(lowering, "faults", lower_faults(lowering, items));
     Function *threads = after(lowering, "map", map_items(lowering, items));

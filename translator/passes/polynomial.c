@@ -10,14 +10,19 @@ static bool is_later(const Instr *a, const Instr *b) {
 
 static void add_term(Polynomial *sum, Term term) {
     for (Term *like = sum->terms; like < sum->terms + sum->count; like++) {
-        if (memcmp((const void *)like->factors, (const void *)term.factors, sizeof term.factors) != 0) continue;
-        sum->is_lost |= __builtin_add_overflow(like->coefficient, term.coefficient, &like->coefficient);
+        if (memcmp((const void *)like->factors, (const void *)term.factors, sizeof term.factors) !=
+            0)
+            continue;
+        sum->is_lost |=
+            __builtin_add_overflow(like->coefficient, term.coefficient, &like->coefficient);
         if (!like->coefficient) *like = sum->terms[--sum->count];
         return;
     }
     if (!term.coefficient) return;
-    if (sum->count == MAX_TERMS) sum->is_lost = true;
-    else sum->terms[sum->count++] = term;
+    if (sum->count == MAX_TERMS)
+        sum->is_lost = true;
+    else
+        sum->terms[sum->count++] = term;
 }
 
 Polynomial polynomial_constant(int64_t value) {
@@ -45,7 +50,8 @@ static bool multiply_term(Term *term, const Term *by) {
     for (unsigned k = 0; k < MAX_DEGREE && by->factors[k]; k++) {
         if (term->factors[MAX_DEGREE - 1]) return false;
         unsigned at = MAX_DEGREE - 1;
-        for (; at > 0 && is_later(by->factors[k], term->factors[at - 1]); at--) term->factors[at] = term->factors[at - 1];
+        for (; at > 0 && is_later(by->factors[k], term->factors[at - 1]); at--)
+            term->factors[at] = term->factors[at - 1];
         term->factors[at] = by->factors[k];
     }
     return !__builtin_mul_overflow(term->coefficient, by->coefficient, &term->coefficient);
@@ -66,20 +72,26 @@ static Polynomial expand(Instr *value, int *budget);
 
 static Polynomial expand_operation(Instr *value, int *budget) {
     Op op = value->op;
-    bool is_scaling = op == OP_SHIFT_LEFT && is_constant(value->operands[1]) && (uint64_t)value->operands[1]->scalar.integer < 62;
-    bool is_ring = op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY || op == OP_NEGATE || op == OP_CONVERT;
-    if (--*budget < 0 || !(is_ring || is_scaling) || !type_is(value->operands[0]->type, WHOLES)) return lost;
+    bool is_scaling = op == OP_SHIFT_LEFT && is_constant(value->operands[1]) &&
+                      (uint64_t)value->operands[1]->scalar.integer < 62;
+    bool is_ring = op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY || op == OP_NEGATE ||
+                   op == OP_CONVERT;
+    if (--*budget < 0 || !(is_ring || is_scaling) || !type_is(value->operands[0]->type, WHOLES))
+        return lost;
     Polynomial a = expand(value->operands[0], budget), zero = polynomial_constant(0);
     if (op == OP_CONVERT) return a;
     if (op == OP_NEGATE) return polynomial_sum(zero, -1, a);
-    if (is_scaling) return polynomial_sum(zero, INT64_C(1) << value->operands[1]->scalar.integer, a);
+    if (is_scaling)
+        return polynomial_sum(zero, INT64_C(1) << value->operands[1]->scalar.integer, a);
     Polynomial b = expand(value->operands[1], budget);
-    return op == OP_MULTIPLY ? polynomial_product(a, b) : polynomial_sum(a, op == OP_ADD ? 1 : -1, b);
+    return op == OP_MULTIPLY ? polynomial_product(a, b)
+                             : polynomial_sum(a, op == OP_ADD ? 1 : -1, b);
 }
 
 static Polynomial expand(Instr *value, int *budget) {
     if (is_constant(value))
-        return fits(wide_value(value), TYPE(LONG)) ? polynomial_constant(value->scalar.integer) : lost;
+        return fits(wide_value(value), TYPE(LONG)) ? polynomial_constant(value->scalar.integer)
+                                                   : lost;
     Polynomial expanded = value->flags & NO_WRAP ? expand_operation(value, budget) : lost;
     return expanded.is_lost ? polynomial_unknown(value) : expanded;
 }
@@ -97,26 +109,32 @@ Polynomial polynomial_unwrapped(Instr *value) {
 Instr *latest_unknown(const Polynomial *polynomial) {
     Instr *latest = NULL;
     for (unsigned k = 0; k < polynomial->count; k++)
-        if (is_later(polynomial->terms[k].factors[0], latest)) latest = polynomial->terms[k].factors[0];
+        if (is_later(polynomial->terms[k].factors[0], latest))
+            latest = polynomial->terms[k].factors[0];
     return latest;
 }
 
-void polynomial_split(const Polynomial *polynomial, const Instr *unknown, Polynomial *slope, Polynomial *rest) {
+void polynomial_split(const Polynomial *polynomial, const Instr *unknown, Polynomial *slope,
+                      Polynomial *rest) {
     *slope = *rest = (Polynomial){.is_lost = polynomial->is_lost};
     for (unsigned k = 0; k < polynomial->count; k++) {
         Term term = polynomial->terms[k];
-        if (term.factors[0] == unknown) add_term(slope, (Term){term.coefficient, {term.factors[1], term.factors[2]}});
-        else add_term(rest, term);
+        if (term.factors[0] == unknown)
+            add_term(slope, (Term){term.coefficient, {term.factors[1], term.factors[2]}});
+        else
+            add_term(rest, term);
     }
 }
 
 Range polynomial_range(const Polynomial *polynomial) {
     Range sum = {0};
-    for (const Term *term = polynomial->terms; term < polynomial->terms + polynomial->count; term++) {
+    for (const Term *term = polynomial->terms; term < polynomial->terms + polynomial->count;
+         term++) {
         Range product = {.low = term->coefficient, .high = term->coefficient};
         for (unsigned k = 0; k < MAX_DEGREE && term->factors[k]; k++)
             product = product_range(product, range_of(term->factors[k]));
-        if (!range_fits(product, TYPE(LONG)) && !range_fits(product, TYPE(ULONG)) && product.low < 0)
+        if (!range_fits(product, TYPE(LONG)) && !range_fits(product, TYPE(ULONG)) &&
+            product.low < 0)
             return (Range){.low = INT64_MIN, .high = INT64_MAX}; /* too wide to say anything of */
         sum.low += product.low;
         sum.high += product.high;
@@ -126,17 +144,21 @@ Range polynomial_range(const Polynomial *polynomial) {
 
 const Formula *polynomial_test(Arena *arena, const Polynomial *polynomial) {
     const Formula *sides[2] = {0}; /* the negative terms, then the positive */
-    for (const Term *term = polynomial->terms; term < polynomial->terms + polynomial->count; term++) {
+    for (const Term *term = polynomial->terms; term < polynomial->terms + polynomial->count;
+         term++) {
         if (term->coefficient == INT64_MIN) return NULL;
         int64_t size = term->coefficient < 0 ? -term->coefficient : term->coefficient;
         unsigned k = size == 1 && term->factors[0];
-        const Formula *product = k ? formula_of(arena, term->factors[0]) : formula_constant(arena, size);
+        const Formula *product =
+            k ? formula_of(arena, term->factors[0]) : formula_constant(arena, size);
         for (; k < MAX_DEGREE && term->factors[k]; k++)
-            product = formula_binary(arena, KDSL_MULTIPLY, product, formula_of(arena, term->factors[k]));
+            product =
+                formula_binary(arena, KDSL_MULTIPLY, product, formula_of(arena, term->factors[k]));
         const Formula **side = &sides[term->coefficient > 0];
         *side = *side ? formula_binary(arena, KDSL_ADD, *side, product) : product;
         if (!*side) return NULL;
     }
     const Formula *zero = formula_constant(arena, 0);
-    return formula_binary(arena, KDSL_LESS_EQUAL, sides[0] ? sides[0] : zero, sides[1] ? sides[1] : zero);
+    return formula_binary(arena, KDSL_LESS_EQUAL, sides[0] ? sides[0] : zero,
+                          sides[1] ? sides[1] : zero);
 }

@@ -19,7 +19,8 @@ typedef struct {
     Term terms[MAX_TERMS];
 } Polynomial;
 
-/* Values are ordered by their `id`, with those that are fixed at launch (`mark`) before the rest. */
+/* Values are ordered by their `id`, with those that are fixed at launch (`mark`) before the rest.
+ */
 static inline bool is_fixed_at_launch(const Instr *value) {
     return is_constant(value) || value->mark;
 }
@@ -42,7 +43,8 @@ Polynomial polynomial_slack(Polynomial a, int64_t gap, Polynomial b);
 Instr *latest_unknown(const Polynomial *polynomial); /* null for a constant */
 
 /* Writes `polynomial` as slope * unknown + rest. */
-void polynomial_split(const Polynomial *polynomial, const Instr *unknown, Polynomial *slope, Polynomial *rest);
+void polynomial_split(const Polynomial *polynomial, const Instr *unknown, Polynomial *slope,
+                      Polynomial *rest);
 
 Range polynomial_range(const Polynomial *polynomial);
 

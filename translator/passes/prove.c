@@ -26,8 +26,8 @@ static Instr *resolved(Instr *value) {
 /* ---- Values ---- */
 
 static bool is_computed(const Instr *instr) {
-    return instr->count && instr->count <= 3 && instr->op != OP_CALL && !effects_of(instr) && !instr->space &&
-           type_is(instr->type, SCALARS);
+    return instr->count && instr->count <= 3 && instr->op != OP_CALL && !effects_of(instr) &&
+           !instr->space && type_is(instr->type, SCALARS);
 }
 
 static bool may_wrap(Op op) {
@@ -43,7 +43,9 @@ static Instr *idle_operand(const Instr *instr, const Range *ranges) {
     switch (instr->op) {
     case OP_AND:
         if (instr->type == TYPE(BOOL) && a.low) return operands[1];
-        return b.low == b.high && !(b.low & (b.low + 1)) && a.low >= 0 && a.high <= b.low ? operands[0] : NULL;
+        return b.low == b.high && !(b.low & (b.low + 1)) && a.low >= 0 && a.high <= b.low
+                   ? operands[0]
+                   : NULL;
     case OP_MIN: return a.high <= b.low ? operands[0] : b.high <= a.low ? operands[1] : NULL;
     case OP_MAX: return a.high <= b.low ? operands[1] : b.high <= a.low ? operands[0] : NULL;
     case OP_ABS: return a.low >= 0 ? operands[0] : NULL;
@@ -57,7 +59,8 @@ static void choose_cheaper_operation(Instr *instr, const Range *ranges) {
     if (instr->op == OP_FLOOR_DIVIDE && is_natural) instr->op = OP_DIVIDE;
     if (instr->op == OP_MODULO && is_natural) instr->op = OP_REMAINDER;
     /* The seed is as accurate; all that it lacks is the scaling of subnormals. */
-    if (instr->op == OP_RSQRT && instr->type == TYPE(FLOAT) && ranges[0].least >= FLT_MIN) instr->op = OP_RSQRT_SEED;
+    if (instr->op == OP_RSQRT && instr->type == TYPE(FLOAT) && ranges[0].least >= FLT_MIN)
+        instr->op = OP_RSQRT_SEED;
 }
 
 static void visit_value(Prover *prover, Instr *instr) {
@@ -96,7 +99,9 @@ static Instr *starting_value(const Instr *loop, const Instr *variable) {
 
 /* What the loop's step stores in `variable`, if nothing else in the loop writes it. */
 static Instr *next_value(const Instr *loop, const Instr *variable) {
-    if (block_writes(&loop->blocks[HEADER], variable) || block_writes(&loop->blocks[BODY], variable)) return NULL;
+    if (block_writes(&loop->blocks[HEADER], variable) ||
+        block_writes(&loop->blocks[BODY], variable))
+        return NULL;
     Instr *next = NULL;
     FOR_EACH (instr, &loop->blocks[STEP])
         for (unsigned k = 0; k < instr->count; k++) {
@@ -109,7 +114,9 @@ static Instr *next_value(const Instr *loop, const Instr *variable) {
 
 /* Whether a value is the same whatever memory holds. */
 static bool ignores_memory(const Instr *value, int *budget) {
-    if (--*budget < 0 || value->op == OP_CALL || (effects_of(value) & (READS | CHECKS | COLLECTIVE))) return false;
+    if (--*budget < 0 || value->op == OP_CALL ||
+        (effects_of(value) & (READS | CHECKS | COLLECTIVE)))
+        return false;
     for (unsigned k = 0; k < value->count; k++)
         if (!ignores_memory(value->operands[k], budget)) return false;
     return true;
@@ -119,15 +126,18 @@ static bool ignores_memory(const Instr *value, int *budget) {
 static bool advances(Prover *prover, Instr *next, Instr *step, bool rises, bool may_ask) {
     const Type *type = next->type;
     Polynomial zero = polynomial_constant(0), exact = polynomial_unwrapped(next);
-    Polynomial stride = polynomial_sum(zero, rises == (next->op == OP_ADD) ? 1 : -1, polynomial_of(step));
+    Polynomial stride =
+        polynomial_sum(zero, rises == (next->op == OP_ADD) ? 1 : -1, polynomial_of(step));
     Range ranges[] = {range_of(next->operands[0]), range_of(step)};
     bool fits;
     result_range(next, ranges, &fits);
     int64_t end = rises ? type_maximum(type) : type_minimum(type);
     if (type->size == 8) end /= 2;
-    Polynomial room = rises ? polynomial_slack(exact, 0, polynomial_constant(end)) : polynomial_slack(polynomial_constant(end), 0, exact);
+    Polynomial room = rises ? polynomial_slack(exact, 0, polynomial_constant(end))
+                            : polynomial_slack(polynomial_constant(end), 0, exact);
     size_t asked = prover->facts.conditions.count;
-    if (prove_not_negative(&prover->facts, stride, may_ask) && (fits || prove_not_negative(&prover->facts, room, may_ask)))
+    if (prove_not_negative(&prover->facts, stride, may_ask) &&
+        (fits || prove_not_negative(&prover->facts, room, may_ask)))
         return true;
     prover->facts.conditions.count = asked;
     return false;
@@ -136,7 +146,8 @@ static bool advances(Prover *prover, Instr *next, Instr *step, bool rises, bool 
 /* A counter that only ever moves one way stays on that side of its start. */
 static void bound_counter(Prover *prover, Instr *loop, Instr *counter) {
     Facts *facts = &prover->facts;
-    Instr *start = starting_value(loop, counter->operands[0]), *next = next_value(loop, counter->operands[0]);
+    Instr *start = starting_value(loop, counter->operands[0]),
+          *next = next_value(loop, counter->operands[0]);
     if (!start || !next || next->count != 2 || next->operands[0] != counter) return;
     Instr *step = next->operands[1] = resolved(next->operands[1]);
     if (!step->id && step->parent) return; /* it is computed anew on each turn */
@@ -149,13 +160,15 @@ static void bound_counter(Prover *prover, Instr *loop, Instr *counter) {
         next->flags |= NO_WRAP;
         assume_order(facts, rises ? start : counter, 0, rises ? counter : start);
         const Instr *test = loop->blocks[HEADER].last->operands[0];
-        if (is_comparison(test->op) && (by.low > 0 || by.high < 0) && ignores_memory(start, &(int){32}) &&
-            ignores_memory(test->operands[1], &(int){32}))
+        if (is_comparison(test->op) && (by.low > 0 || by.high < 0) &&
+            ignores_memory(start, &(int){32}) && ignores_memory(test->operands[1], &(int){32}))
             loop->flags |= IS_COUNTED;
-    } else if (from.low >= 0 && (next->op == OP_SHIFT_RIGHT || (next->op == OP_DIVIDE && by.low >= 1))) {
+    } else if (from.low >= 0 &&
+               (next->op == OP_SHIFT_RIGHT || (next->op == OP_DIVIDE && by.low >= 1))) {
         assume_order(facts, constant_zero(prover->lowering->context, counter->type), 0, counter);
         assume_order(facts, counter, 0, start);
-    } else if (from.low >= 0 && (next->op == OP_SHIFT_LEFT || (next->op == OP_MULTIPLY && by.low >= 1))) {
+    } else if (from.low >= 0 &&
+               (next->op == OP_SHIFT_LEFT || (next->op == OP_MULTIPLY && by.low >= 1))) {
         bool fits;
         result_range(next, (Range[]){{.high = range_of(counter).high}, by}, &fits);
         if (fits && range_of(counter).high >= 0) assume_order(facts, start, 0, counter);
@@ -174,7 +187,8 @@ static void visit_if(Prover *prover, Instr *branch) {
         restore_facts(&prover->facts, mark);
     }
     for (unsigned k = 0; k < 2; k++)
-        if (!block_continues(&branch->blocks[k])) assume(&prover->facts, branch->operands[0], k != THEN);
+        if (!block_continues(&branch->blocks[k]))
+            assume(&prover->facts, branch->operands[0], k != THEN);
 }
 
 static void visit_loop(Prover *prover, Instr *loop) {
@@ -183,7 +197,8 @@ static void visit_loop(Prover *prover, Instr *loop) {
     visit_block(prover, header);
     assume(&prover->facts, header->last->operands[0], true);
     FOR_INSTRS (instr, header)
-        if (instr->op == OP_LOAD && type_is(instr->type, WORDS) && is_private_variable(instr->operands[0]))
+        if (instr->op == OP_LOAD && type_is(instr->type, WORDS) &&
+            is_private_variable(instr->operands[0]))
             bound_counter(prover, loop, instr);
     for (unsigned k = BODY; k <= STEP; k++) {
         FactsMark inside = mark_facts(&prover->facts);
@@ -197,7 +212,8 @@ static void visit_items(Prover *prover, Instr *items) {
     Context *context = prover->lowering->context;
     for (unsigned k = 0; k < items->count; k++) {
         assume_order(&prover->facts, constant_zero(context, TYPE(LONG)), 1, items->operands[k]);
-        assume_order(&prover->facts, items->operands[k], 0, constant_integer(context, TYPE(LONG), prover->limit));
+        assume_order(&prover->facts, items->operands[k], 0,
+                     constant_integer(context, TYPE(LONG), prover->limit));
     }
 }
 
@@ -216,10 +232,15 @@ static void visit_instr(Prover *prover, Instr *instr) {
     case OP_CHECK: visit_check(prover, instr); break;
     case OP_INDEX: {
         Wide end = range_of(instr->operands[0]).high;
-        record_range(prover, instr, (Range){.high = end < 1 ? 0 : (end < prover->limit ? end : prover->limit) - 1});
+        record_range(
+            prover, instr,
+            (Range){.high = end < 1 ? 0 : (end < prover->limit ? end : prover->limit) - 1});
         break;
     }
-    case OP_THREAD: record_range(prover, instr, (Range){.high = (kernel ? kernel->group_size : MAX_GROUP_SIZE) - 1}); break;
+    case OP_THREAD:
+        record_range(prover, instr,
+                     (Range){.high = (kernel ? kernel->group_size : MAX_GROUP_SIZE) - 1});
+        break;
     default:
         if (is_computed(instr)) visit_value(prover, instr);
     }
@@ -239,7 +260,10 @@ static void visit_block(Prover *prover, Block *block) {
 }
 
 void prove(Lowering *lowering, Function *function) {
-    Prover prover = {lowering, {.arena = lowering->context->arena}, lowering->is_fast ? FAST_LIMIT : KDSL_MAX_EXTENT, 0};
+    Prover prover = {lowering,
+                     {.arena = lowering->context->arena},
+                     lowering->is_fast ? FAST_LIMIT : KDSL_MAX_EXTENT,
+                     0};
     FOR_EACH (instr, &function->body) {
         instr->id = instr->mark = 0;
         instr->copy = NULL;
@@ -248,7 +272,8 @@ void prove(Lowering *lowering, Function *function) {
         Instr *parameter = function->parameters.items[k];
         parameter->id = ++prover.next_id;
         parameter->mark = is_formula_step(parameter);
-        if (parameter->flags & IS_EXTENT) record_range(&prover, parameter, (Range){.high = prover.limit});
+        if (parameter->flags & IS_EXTENT)
+            record_range(&prover, parameter, (Range){.high = prover.limit});
     }
     visit_block(&prover, &function->body);
     for (size_t k = 0; k < prover.facts.conditions.count; k++)

@@ -19,7 +19,8 @@ static Wide greater(Wide a, Wide b) {
 }
 
 Range type_range(const Type *type) {
-    if (!type_is(type, WHOLES)) return (Range){.least = -INFINITY, .most = INFINITY, .may_be_nan = true};
+    if (!type_is(type, WHOLES))
+        return (Range){.least = -INFINITY, .most = INFINITY, .may_be_nan = true};
     return between(type_minimum(type), type == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(type));
 }
 
@@ -47,7 +48,8 @@ Range product_range(Range a, Range b) {
 static Range corners(const Instr *instr, Range a, Range b) {
     Range range = between(VAST, -VAST);
     for (unsigned corner = 0; corner < 4; corner++) {
-        Wide value = integer_result(instr->op, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low, instr->type);
+        Wide value = integer_result(instr->op, corner & 1 ? a.high : a.low,
+                                    corner & 2 ? b.high : b.low, instr->type);
         range = between(lesser(range.low, value), greater(range.high, value));
     }
     return range;
@@ -64,7 +66,8 @@ static Range bitwise_range(const Instr *instr, Range a, Range b) {
     if (instr->op == OP_AND && (a.low >= 0 || b.low >= 0))
         return between(0, lesser(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high));
     if (a.low < 0 || b.low < 0) return type_range(instr->type);
-    return between(instr->op == OP_OR ? greater(a.low, b.low) : 0, all_bits_to(greater(a.high, b.high)));
+    return between(instr->op == OP_OR ? greater(a.low, b.low) : 0,
+                   all_bits_to(greater(a.high, b.high)));
 }
 
 static Range exact_range(const Instr *instr, Range a, Range b) {
@@ -73,8 +76,11 @@ static Range exact_range(const Instr *instr, Range a, Range b) {
     switch (instr->op) {
     case OP_MULTIPLY: return product_range(a, b);
     case OP_SHIFT_LEFT:
-        return is_shift_known ? product_range(a, between((Wide)1 << b.low, (Wide)1 << b.high)) : between(-VAST, VAST);
-    case OP_SHIFT_RIGHT: return is_shift_known ? corners(instr, a, b) : between(lesser(a.low, 0), greater(a.high, 0));
+        return is_shift_known ? product_range(a, between((Wide)1 << b.low, (Wide)1 << b.high))
+                              : between(-VAST, VAST);
+    case OP_SHIFT_RIGHT:
+        return is_shift_known ? corners(instr, a, b)
+                              : between(lesser(a.low, 0), greater(a.high, 0));
     case OP_DIVIDE:
     case OP_FLOOR_DIVIDE:
     case OP_CEIL_DIVIDE:
@@ -82,7 +88,8 @@ static Range exact_range(const Instr *instr, Range a, Range b) {
         return between(-reach, reach);
     case OP_REMAINDER:
         divisor = greater(divisor, 1);
-        return between(greater(lesser(a.low, 0), 1 - divisor), lesser(greater(a.high, 0), divisor - 1));
+        return between(greater(lesser(a.low, 0), 1 - divisor),
+                       lesser(greater(a.high, 0), divisor - 1));
     case OP_MODULO: return between(lesser(b.low + 1, 0), greater(b.high - 1, 0));
     case OP_ABS: return between(greater(0, greater(a.low, -a.high)), reach);
     case OP_AND:
@@ -90,7 +97,9 @@ static Range exact_range(const Instr *instr, Range a, Range b) {
     case OP_XOR: return bitwise_range(instr, a, b);
     case OP_POPCOUNT:
     case OP_CLZ: return between(0, bit_count(instr->operands[0]->type));
-    case OP_MUL_HI: return a.low >= 0 && b.low >= 0 ? between(0, lesser(a.high, b.high)) : type_range(instr->type);
+    case OP_MUL_HI:
+        return a.low >= 0 && b.low >= 0 ? between(0, lesser(a.high, b.high))
+                                        : type_range(instr->type);
     case OP_CONVERT:
     case OP_RARE: return a;
     default: return corners(instr, a, b);
@@ -106,7 +115,8 @@ static Range spanning(double a, double b, bool may_be_nan) {
 /* Leaves room for rounding, fused or not, for overflow, and for subnormals being flushed. */
 static Range loosened(Range range, const Type *type) {
     const double slack = 0x1p-20;
-    double largest = type == TYPE(FLOAT) ? FLT_MAX : DBL_MAX, smallest = type == TYPE(FLOAT) ? FLT_MIN : DBL_MIN;
+    double largest = type == TYPE(FLOAT) ? FLT_MAX : DBL_MAX,
+           smallest = type == TYPE(FLOAT) ? FLT_MIN : DBL_MIN;
     double ends[] = {-range.least, range.most};
     for (size_t k = 0; k < 2; k++) {
         double end = ends[k] * (ends[k] > 0 ? 1 + slack : 1 - slack);
@@ -126,14 +136,16 @@ static Range real_abs(Range a) {
 
 static Range real_sum(Range a, Range b) {
     double least = a.least + b.least, most = a.most + b.most;
-    return spanning(isnan(least) ? -INFINITY : least, isnan(most) ? INFINITY : most, !is_finite(a) || !is_finite(b));
+    return spanning(isnan(least) ? -INFINITY : least, isnan(most) ? INFINITY : most,
+                    !is_finite(a) || !is_finite(b));
 }
 
 static Range real_product(const Instr *instr, Range a, Range b) {
     if (instr->operands[0] == instr->operands[1]) a = b = real_abs(a);
     bool may_be_nan = !is_finite(a) || !is_finite(b);
     if (may_be_nan) return spanning(a.least >= 0 && b.least >= 0 ? 0 : -INFINITY, INFINITY, true);
-    Range one = spanning(a.least * b.least, a.least * b.most, false), other = spanning(a.most * b.least, a.most * b.most, false);
+    Range one = spanning(a.least * b.least, a.least * b.most, false),
+          other = spanning(a.most * b.least, a.most * b.most, false);
     return spanning(fmin(one.least, other.least), fmax(one.most, other.most), false);
 }
 
@@ -146,22 +158,33 @@ static Range real_range(const Instr *instr, const Range *operands) {
     case OP_ADD: return loosened(real_sum(a, b), type);
     case OP_SUBTRACT: return loosened(real_sum(a, spanning(-b.most, -b.least, b.may_be_nan)), type);
     case OP_MULTIPLY: return loosened(real_product(instr, a, b), type);
-    case OP_FMA: return loosened(real_sum(loosened(real_product(instr, a, b), type), operands[2]), type);
+    case OP_FMA:
+        return loosened(real_sum(loosened(real_product(instr, a, b), type), operands[2]), type);
     case OP_DIVIDE:
         if (!is_finite(b) || b.least < FLT_MIN || instr->operands[0] == instr->operands[1]) break;
         return loosened(real_product(instr, a, spanning(1 / b.most, 1 / b.least, false)), type);
     case OP_SQRT:
-        return loosened(spanning(sqrt(fmax(a.least, 0)), sqrt(fmax(a.most, 0)), a.may_be_nan || a.least < 0), type);
+        return loosened(
+            spanning(sqrt(fmax(a.least, 0)), sqrt(fmax(a.most, 0)), a.may_be_nan || a.least < 0),
+            type);
     case OP_MIN:
     case OP_MAX: {
         double (*pick)(double, double) = instr->op == OP_MIN ? fmin : fmax;
-        Range range = spanning(pick(a.least, b.least), pick(a.most, b.most), a.may_be_nan && b.may_be_nan);
-        if (a.may_be_nan) range = spanning(fmin(range.least, b.least), fmax(range.most, b.most), range.may_be_nan);
-        if (b.may_be_nan) range = spanning(fmin(range.least, a.least), fmax(range.most, a.most), range.may_be_nan);
+        Range range =
+            spanning(pick(a.least, b.least), pick(a.most, b.most), a.may_be_nan && b.may_be_nan);
+        if (a.may_be_nan)
+            range =
+                spanning(fmin(range.least, b.least), fmax(range.most, b.most), range.may_be_nan);
+        if (b.may_be_nan)
+            range =
+                spanning(fmin(range.least, a.least), fmax(range.most, a.most), range.may_be_nan);
         return range;
     }
     case OP_CONVERT:
-        return loosened(type_is(instr->operands[0]->type, WHOLES) ? spanning((double)a.low, (double)a.high, false) : a, type);
+        return loosened(type_is(instr->operands[0]->type, WHOLES)
+                            ? spanning((double)a.low, (double)a.high, false)
+                            : a,
+                        type);
     default: break;
     }
     return type_range(type);
@@ -178,7 +201,8 @@ static Range bits_range(const Instr *instr, Range real) {
     uint64_t wide_bits[2];
     memcpy(narrow_bits, narrow, sizeof narrow);
     memcpy(wide_bits, wide, sizeof wide);
-    return from == TYPE(FLOAT) ? between(narrow_bits[0], narrow_bits[1]) : between(wide_bits[0] >> 32, wide_bits[1] >> 32);
+    return from == TYPE(FLOAT) ? between(narrow_bits[0], narrow_bits[1])
+                               : between(wide_bits[0] >> 32, wide_bits[1] >> 32);
 }
 
 /* ---- Comparisons ---- */
@@ -192,8 +216,10 @@ static Range comparison_range(Op op, Range a, Range b, bool is_real) {
     switch (op) {
     case OP_LESS: return between(always_less && is_ordered, !never_less);
     case OP_LESS_EQUAL: return between(never_greater && is_ordered, !always_greater);
-    case OP_EQUAL: return between(never_less && never_greater && is_ordered, !always_less && !always_greater);
-    case OP_NOT_EQUAL: return between(always_less || always_greater, !(never_less && never_greater && is_ordered));
+    case OP_EQUAL:
+        return between(never_less && never_greater && is_ordered, !always_less && !always_greater);
+    case OP_NOT_EQUAL:
+        return between(always_less || always_greater, !(never_less && never_greater && is_ordered));
     default: return comparison_range(mirrored(op), b, a, is_real);
     }
 }
@@ -210,7 +236,8 @@ Range result_range(const Instr *instr, const Range *operands, bool *fits) {
     if (is_comparison(instr->op)) return comparison_range(instr->op, a, b, type_is(from, REALS));
     if (instr->op == OP_INDEXES) return between(a.low >= 0 && a.high < b.low, 1);
     if (type_is(instr->type, REALS)) return real_range(instr, operands);
-    if (type_is(from, REALS)) return instr->op == OP_HIGH || instr->op == OP_BITCAST ? bits_range(instr, a) : whole;
+    if (type_is(from, REALS))
+        return instr->op == OP_HIGH || instr->op == OP_BITCAST ? bits_range(instr, a) : whole;
     if (op_info[instr->op].result == GIVES_OTHER && instr->op != OP_CONVERT) return whole;
 
     Range exact = exact_range(instr, a, b);

@@ -11,9 +11,13 @@ static const Type *word_of(const Type *type) {
 
 static Instr *identity_of(Context *context, Op op, const Type *type) {
     if (op == OP_ADD) return constant_zero(context, type);
-    if (type_is(type, REALS)) return constant_real(context, type, op == OP_MIN ? INFINITY : -INFINITY);
+    if (type_is(type, REALS))
+        return constant_real(context, type, op == OP_MIN ? INFINITY : -INFINITY);
     if (type_is(type, INTEGERS))
-        return constant_integer(context, type, op == OP_MAX ? type_minimum(type) : type == TYPE(ULONG) ? -1 : type_maximum(type));
+        return constant_integer(context, type,
+                                op == OP_MAX          ? type_minimum(type)
+                                : type == TYPE(ULONG) ? -1
+                                                      : type_maximum(type));
     Instr *part = identity_of(context, op, type->element);
     return constant_aggregate(context, type, (Instr *[]){part, part, part, part});
 }
@@ -24,27 +28,34 @@ static Instr *combined(Builder *builder, Op op, Instr *a, Instr *b) {
     if (type->count) {
         Instr *parts[4];
         for (unsigned k = 0; k < type->count; k++)
-            parts[k] = combined(builder, op, build_extract(builder, a, k), b ? build_extract(builder, b, k) : NULL);
+            parts[k] = combined(builder, op, build_extract(builder, a, k),
+                                b ? build_extract(builder, b, k) : NULL);
         return build_make(builder, type, parts);
     }
     a = build_convert(builder, word_of(type), a);
-    const char *function = op == OP_ADD ? "__group_sum" : op == OP_MIN ? "__group_min" : "__group_max";
-    Instr *result = b ? build_binary(builder, op, 0, a, build_convert(builder, a->type, b))
-                      : build(builder, (Instr){.op = OP_GROUP, .type = a->type, .text = function, OPERANDS(a)});
+    const char *function = op == OP_ADD   ? "__group_sum"
+                           : op == OP_MIN ? "__group_min"
+                                          : "__group_max";
+    Instr *result =
+        b ? build_binary(builder, op, 0, a, build_convert(builder, a->type, b))
+          : build(builder, (Instr){.op = OP_GROUP, .type = a->type, .text = function, OPERANDS(a)});
     return build_convert(builder, type, result);
 }
 
 Reducer start_reducing(Rewriter *rewriter) {
     Context *context = rewriter->builder.context;
     const Kernel *kernel = rewriter->lowering->kernel;
-    Reducer reducer = {rewriter, NULL, NEW_ARRAY(context->arena, Instr *, kernel->reductions.count)};
+    Reducer reducer = {rewriter, NULL,
+                       NEW_ARRAY(context->arena, Instr *, kernel->reductions.count)};
     if (!kernel->reductions.count) return reducer;
-    reducer.partials = parameter_new(context, rewriter->result, "partials", kernel->partials, SPACE_GLOBAL, IS_ARRAY);
+    reducer.partials = parameter_new(context, rewriter->result, "partials", kernel->partials,
+                                     SPACE_GLOBAL, IS_ARRAY);
     for (size_t k = 0; k < kernel->reductions.count; k++) {
         Reduction reduction = kernel->reductions.items[k];
         const Type *type = reduction.parameter->type;
-        reducer.accumulators[k] = build_variable(&rewriter->builder, string_printf(context->arena, "my_%s", reduction.parameter->name),
-                                                 type, identity_of(context, reduction.op, type));
+        reducer.accumulators[k] = build_variable(
+            &rewriter->builder, string_printf(context->arena, "my_%s", reduction.parameter->name),
+            type, identity_of(context, reduction.op, type));
     }
     return reducer;
 }
@@ -53,7 +64,8 @@ void accumulate(const Reducer *reducer, unsigned reduction, Instr *value) {
     Builder *builder = &reducer->rewriter->builder;
     Instr *accumulator = reducer->accumulators[reduction];
     Op op = reducer->rewriter->lowering->kernel->reductions.items[reduction].op;
-    BUILD(builder, STORE, accumulator, combined(builder, op, BUILD(builder, LOAD, accumulator), value));
+    BUILD(builder, STORE, accumulator,
+          combined(builder, op, BUILD(builder, LOAD, accumulator), value));
 }
 
 /* Combines the block's accumulators, and has its first thread store them: in the partials if
@@ -63,13 +75,17 @@ static void write_results(const Reducer *reducer, Instr *block) {
     const Kernel *kernel = reducer->rewriter->lowering->kernel;
     Instr **totals = NEW_ARRAY(builder->context->arena, Instr *, kernel->reductions.count);
     for (size_t k = 0; k < kernel->reductions.count; k++)
-        totals[k] = combined(builder, kernel->reductions.items[k].op, BUILD(builder, LOAD, reducer->accumulators[k]), NULL);
+        totals[k] = combined(builder, kernel->reductions.items[k].op,
+                             BUILD(builder, LOAD, reducer->accumulators[k]), NULL);
 
-    Instr *is_first = BUILD(builder, EQUAL, build(builder, (Instr){.op = OP_THREAD}), constant_zero(builder->context, TYPE(INT)));
+    Instr *is_first = BUILD(builder, EQUAL, build(builder, (Instr){.op = OP_THREAD}),
+                            constant_zero(builder->context, TYPE(INT)));
     Block *outer = builder_enter(builder, &BUILD(builder, IF, is_first)->blocks[THEN]);
     for (unsigned k = 0; k < kernel->reductions.count; k++) {
-        Instr *place = block ? build_member(builder, build_element(builder, reducer->partials, block), k)
-                             : reducer->rewriter->result->parameters.items[kernel->reductions.items[k].parameter->index];
+        Instr *place =
+            block ? build_member(builder, build_element(builder, reducer->partials, block), k)
+                  : reducer->rewriter->result->parameters
+                        .items[kernel->reductions.items[k].parameter->index];
         BUILD(builder, STORE, place, totals[k]);
     }
     builder_leave(builder, outer);
@@ -95,10 +111,14 @@ static Instr *replace_items(Rewriter *rewriter, Instr *old) {
 
     Instr *blocks = build_binary(builder, OP_CEIL_DIVIDE, NO_WRAP, item_count(builder, old),
                                  constant_integer(context, TYPE(LONG), variant->items_per_block));
-    if (variant->max_blocks) blocks = BUILD(builder, MIN, blocks, constant_integer(context, TYPE(LONG), variant->max_blocks));
+    if (variant->max_blocks)
+        blocks =
+            BUILD(builder, MIN, blocks, constant_integer(context, TYPE(LONG), variant->max_blocks));
     give_name(context->arena, blocks, "blocks", true);
-    CountedLoop loop = build_counted_loop(builder, "block", build_convert(builder, TYPE(LONG), build(builder, (Instr){.op = OP_THREAD})),
-                                          blocks, constant_integer(context, TYPE(LONG), FINISH_BLOCK_SIZE));
+    CountedLoop loop = build_counted_loop(
+        builder, "block",
+        build_convert(builder, TYPE(LONG), build(builder, (Instr){.op = OP_THREAD})), blocks,
+        constant_integer(context, TYPE(LONG), FINISH_BLOCK_SIZE));
     Instr *partial = build_element(builder, reducer.partials, loop.counter);
     for (unsigned k = 0; k < partial->type->count; k++)
         accumulate(&reducer, k, BUILD(builder, LOAD, build_member(builder, partial, k)));

@@ -14,7 +14,8 @@ Instr model_of(Rewriter *rewriter, const Instr *old) {
 
 /* A loop's header must keep its test. */
 static bool has_jumped(const Block *block) {
-    return !block_continues(block) && !(block->owner && block->owner->op == OP_LOOP && block == block->owner->blocks);
+    return !block_continues(block) &&
+           !(block->owner && block->owner->op == OP_LOOP && block == block->owner->blocks);
 }
 
 void copy_block(Rewriter *rewriter, const Block *old) {
@@ -75,7 +76,8 @@ Function *finish_rewrite(Rewriter *rewriter, Function *function) {
     return rewriter->result;
 }
 
-Function *rewrite(const Lowering *lowering, Function *function, Instr *(*replace)(Rewriter *, Instr *)) {
+Function *rewrite(const Lowering *lowering, Function *function,
+                  Instr *(*replace)(Rewriter *, Instr *)) {
     Rewriter rewriter;
     start_rewrite(&rewriter, lowering, function, replace);
     return finish_rewrite(&rewriter, function);

@@ -34,7 +34,8 @@ static Content **content_of(Simplifier *simplifier, Instr *reference) {
     uintptr_t key[] = {(uintptr_t)reference, is_private_variable(root) ? root->mark
                                              : root->op == OP_TABLE    ? 0
                                                                        : simplifier->outer_version};
-    return (Content **)map_slot(simplifier->rewriter.builder.context->arena, &simplifier->contents, key, sizeof key);
+    return (Content **)map_slot(simplifier->rewriter.builder.context->arena, &simplifier->contents,
+                                key, sizeof key);
 }
 
 static void remember(Simplifier *simplifier, Instr *reference, Instr *value) {
@@ -53,7 +54,8 @@ static Instr *recall(Simplifier *simplifier, Instr *reference) {
 
 static void forget(Simplifier *simplifier, Instr *reference) {
     Instr *root = root_of(reference);
-    *(is_private_variable(root) ? &root->mark : &simplifier->outer_version) = ++simplifier->latest_version;
+    *(is_private_variable(root) ? &root->mark : &simplifier->outer_version) =
+        ++simplifier->latest_version;
 }
 
 /* `old` is about to run, perhaps only on a later turn of `loop`. */
@@ -62,8 +64,10 @@ static void forget_writes(Simplifier *simplifier, const Instr *old, const Instr 
     for (unsigned k = 0; k < old->count; k++) {
         if (!writes_operand(old, k)) continue;
         Instr *root = root_of(old->operands[k]);
-        if (!loop || !is_inside(root, loop)) forget(simplifier, copy_of(root));
-        else if (root->space != SPACE_PRIVATE) simplifier->outer_version = ++simplifier->latest_version;
+        if (!loop || !is_inside(root, loop))
+            forget(simplifier, copy_of(root));
+        else if (root->space != SPACE_PRIVATE)
+            simplifier->outer_version = ++simplifier->latest_version;
     }
 }
 
@@ -107,7 +111,8 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
     if (reference->name && (!is_other_variable || !value->operands[0]->is_declared))
         give_name(builder->context->arena, value, reference->name, reference->is_declared);
     Instr *unread = reference->copy;
-    if (unread && unread->parent == made->parent && unread->id == simplifier->jumps) block_remove(unread);
+    if (unread && unread->parent == made->parent && unread->id == simplifier->jumps)
+        block_remove(unread);
     reference->copy = made;
     made->id = simplifier->jumps;
 }
@@ -119,7 +124,8 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
 static bool should_expand(const Simplifier *simplifier, const Function *callee) {
     const Kernel *kernel = simplifier->rewriter.lowering->kernel;
     if (callee->always_inline || (callee->effects & (CHECKS | COLLECTIVE))) return true;
-    if (kernel && kernel->group_size && !callee->is_library && (callee->effects & LOOPS)) return true;
+    if (kernel && kernel->group_size && !callee->is_library && (callee->effects & LOOPS))
+        return true;
     if (!simplifier->optimises) return false;
     return callee->is_library ? callee->size <= TINY_FUNCTION
                               : callee->size <= SMALL_FUNCTION && type_is(callee->result, WHOLES);
@@ -127,9 +133,11 @@ static bool should_expand(const Simplifier *simplifier, const Function *callee) 
 
 static Instr *expand_call(Simplifier *simplifier, Function *callee, const Instr *call) {
     Builder *builder = &simplifier->rewriter.builder;
-    for (unsigned k = 0; k < call->count; k++) callee->parameters.items[k]->copy = copy_of(call->operands[k]);
+    for (unsigned k = 0; k < call->count; k++)
+        callee->parameters.items[k]->copy = copy_of(call->operands[k]);
     bool returns_early = false;
-    FOR_EACH (instr, &callee->body) returns_early |= instr->op == OP_RETURN && instr != callee->body.last;
+    FOR_EACH (instr, &callee->body)
+        returns_early |= instr->op == OP_RETURN && instr != callee->body.last;
 
     Expansion outer = simplifier->expansion;
     simplifier->expansion = (Expansion){.is_active = true, .is_library = callee->is_library};
@@ -175,7 +183,8 @@ static Instr *simplify_call(Simplifier *simplifier, Instr *old) {
 /* ---- Loops ---- */
 
 static bool can_expand_loop(const Instr *loop) {
-    return (loop->flags & EXPAND) && !(block_effects(&loop->blocks[HEADER]) & (OBSERVABLE | LOOPS)) &&
+    return (loop->flags & EXPAND) &&
+           !(block_effects(&loop->blocks[HEADER]) & (OBSERVABLE | LOOPS)) &&
            !((block_effects(&loop->blocks[BODY]) | block_effects(&loop->blocks[STEP])) & JUMPS);
 }
 
@@ -195,7 +204,9 @@ static Instr *simplify_loop(Simplifier *simplifier, Instr *loop) {
         FOR_EACH (instr, &loop->blocks[k]) forget_writes(simplifier, instr, loop);
     Instr *new = copy_instr(rewriter, loop);
     const Block *header = &new->blocks[HEADER];
-    if (is_integer_constant(header->last->operands[0], false) && !(block_effects(header) & OBSERVABLE)) block_remove(new);
+    if (is_integer_constant(header->last->operands[0], false) &&
+        !(block_effects(header) & OBSERVABLE))
+        block_remove(new);
     return new;
 }
 
@@ -208,7 +219,8 @@ static Instr *simplify_instr(Simplifier *simplifier, Instr *old) {
     switch (old->op) {
     case OP_LOAD: {
         Instr *value = load(simplifier, copy_of(old->operands[0]));
-        if (value->op == OP_LOAD && value->operands[0] == copy_of(old->operands[0])) value->flags |= old->flags;
+        if (value->op == OP_LOAD && value->operands[0] == copy_of(old->operands[0]))
+            value->flags |= old->flags;
         return value;
     }
     case OP_STORE:
@@ -240,7 +252,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     Simplifier *simplifier = (Simplifier *)rewriter;
     Instr *new = simplify_instr(simplifier, old);
     if (new && old->name && !new->space)
-        give_name(rewriter->builder.context->arena, new, old->name, old->is_declared && !simplifier->expansion.is_library);
+        give_name(rewriter->builder.context->arena, new, old->name,
+                  old->is_declared && !simplifier->expansion.is_library);
     return new;
 }
 

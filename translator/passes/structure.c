@@ -7,7 +7,8 @@ enum { MOST_ELSES = 24 }; /* past this, a jump reads better than more nesting */
 static bool ends_with_exit(const Block *block, const Instr *scope) {
     const Instr *last = block->last;
     if (last && last->op == OP_IF)
-        return ends_with_exit(&last->blocks[THEN], scope) && ends_with_exit(&last->blocks[ELSE_BLOCK], scope);
+        return ends_with_exit(&last->blocks[THEN], scope) &&
+               ends_with_exit(&last->blocks[ELSE_BLOCK], scope);
     return last && last->op == OP_BREAK && last->target == scope;
 }
 

@@ -30,23 +30,28 @@ static void diverge(Analysis *analysis, Instr *instr) {
 static bool operand_differs(Instr *operand) {
     for (; operand->op == OP_ELEMENT || operand->op == OP_MEMBER; operand = operand->operands[0])
         if (is_divergent(operand)) return true;
-    bool others_write_it = operand->space == SPACE_SHARED || (operand->space == SPACE_GLOBAL && !(operand->flags & READ_ONLY));
+    bool others_write_it = operand->space == SPACE_SHARED ||
+                           (operand->space == SPACE_GLOBAL && !(operand->flags & READ_ONLY));
     return others_write_it || is_divergent(operand);
 }
 
 static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
     bool differs = effects_of(instr) & VARIES;
     bool is_address = instr->op == OP_ELEMENT || instr->op == OP_MEMBER;
-    for (unsigned k = is_address; k < instr->count; k++) differs |= operand_differs(instr->operands[k]);
+    for (unsigned k = is_address; k < instr->count; k++)
+        differs |= operand_differs(instr->operands[k]);
     if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
     if (differs || (cause && instr->op == OP_CHECK)) diverge(analysis, instr);
 
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *root = writes_operand(instr, k) ? root_of(instr->operands[k]) : NULL;
         if (!root || !is_private_variable(root)) continue;
-        bool starts_afresh = instr->op == OP_STORE && instr->operands[0] == root && instr->parent == root->parent;
-        if (starts_afresh) root->mark = cause || is_divergent(instr->operands[1]);
-        else if (differs || cause) diverge(analysis, root);
+        bool starts_afresh =
+            instr->op == OP_STORE && instr->operands[0] == root && instr->parent == root->parent;
+        if (starts_afresh)
+            root->mark = cause || is_divergent(instr->operands[1]);
+        else if (differs || cause)
+            diverge(analysis, root);
     }
 }
 
@@ -54,14 +59,21 @@ static void check_collective(const Analysis *analysis, const Instr *instr, const
     Context *context = analysis->lowering->context;
     bool declares = instr->op == OP_CLEAR && instr->operands[0]->space == SPACE_SHARED;
     if (!declares && !(effects_of(instr) & COLLECTIVE)) return;
-    const char *what = declares ? "a shared variable" : instr->op == OP_BARRIER ? "a barrier" : "a group function";
+    const char *what = declares                  ? "a shared variable"
+                       : instr->op == OP_BARRIER ? "a barrier"
+                                                 : "a group function";
     if (!analysis->lowering->kernel->group_size) {
         error_at(context, instr->span, "%s needs a kernel with a group", what);
-        suggest(context, "give '%s' a clause such as 'group (t < 256)'", analysis->lowering->kernel->function->name);
+        suggest(context, "give '%s' a clause such as 'group (t < 256)'",
+                analysis->lowering->kernel->function->name);
     } else if (cause) {
-        error_at(context, instr->span, "%s must be under uniform control, but some items of the group may not reach this one", what);
-        note_at(context, cause->span, "%s", op_info[cause->op].effects & JUMPS ? "some items may leave here"
-                                                                               : "this can differ between them");
+        error_at(
+            context, instr->span,
+            "%s must be under uniform control, but some items of the group may not reach this one",
+            what);
+        note_at(context, cause->span, "%s",
+                op_info[cause->op].effects & JUMPS ? "some items may leave here"
+                                                   : "this can differ between them");
     }
 }
 
@@ -90,7 +102,8 @@ static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause
 }
 
 /* A construct at `depth` is left by its breaks; its continues count as one deeper. */
-static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause, unsigned depth) {
+static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause,
+                              unsigned depth) {
     Divergence escape = {NULL, UINT_MAX};
     FOR_INSTRS (instr, block) {
         Divergence inner = {NULL, UINT_MAX};
@@ -99,9 +112,11 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
         if (instr->op == OP_LOOP) {
             inner = visit_loop(analysis, instr, cause, depth);
         } else if (instr->blocks) {
-            const Instr *condition = instr->op == OP_IF && is_divergent(instr->operands[0]) ? instr->operands[0] : NULL;
+            const Instr *condition =
+                instr->op == OP_IF && is_divergent(instr->operands[0]) ? instr->operands[0] : NULL;
             for (unsigned k = 0; k < block_count(instr); k++)
-                inner = outermost(inner, visit_block(analysis, &instr->blocks[k], cause ? cause : condition, depth + 2));
+                inner = outermost(inner, visit_block(analysis, &instr->blocks[k],
+                                                     cause ? cause : condition, depth + 2));
         } else if (instr->op == OP_BREAK || instr->op == OP_CONTINUE) {
             if (cause) inner = (Divergence){instr, instr->target->id + (instr->op == OP_CONTINUE)};
         } else {
