@@ -40,7 +40,7 @@ static void print_overview(FILE *out) {
     fprintf(out,
             "  kdsl --version\n\n%s\nExamples:\n"
             "  kdsl eval 'sqrt(z)' z=-4+0i,2i\n"
-            "  kdsl run quartic.kdsl a=a.npy b=4 c=2 d=1 e=1 -o roots=roots.npy\n"
+            "  kdsl run quartic.kdsl a=2 b=4 c=2 d=1 e=1 -o roots=roots.npy\n"
             "  kdsl compile quartic.kdsl --target cuda -o quartic.cu\n\n"
             "'kdsl COMMAND --help' lists a command's flags.\n",
             about_values);
