@@ -1,9 +1,12 @@
+if(NOT TARGET kdsl_cli)
+    return()
+endif()
 # The programs that are built against an installed copy are compiled here too, which holds them to
 # the project's warnings and tells clang-tidy their flags.
 enable_language(CXX)
 find_package(MPI REQUIRED COMPONENTS C)
 set(examples ${PROJECT_SOURCE_DIR}/examples)
-add_library(outside_programs OBJECT
+add_library(outside_programs OBJECT EXCLUDE_FROM_ALL
     ${examples}/contour/main.c ${examples}/launchers/main.c ${examples}/nbody_mpi/main.c
     options/main.cpp)
 kdsl_add_kernels(outside_programs ${examples}/quartic.kdsl INSTANCES solve<float>)
