@@ -49,3 +49,10 @@ endfunction()
 kdsl_add_benchmark(math math.c math_trial.c PEERS math_peers.cu TEXTS math_kernels.kdsl.in)
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(bench_math PRIVATE OpenMP::OpenMP_C)
+
+kdsl_add_benchmark(jit jit.c TEXTS ${PROJECT_SOURCE_DIR}/examples/quartic.kdsl)
+
+find_package(OpenCL REQUIRED)
+kdsl_add_benchmark(launch launch.c launch_drivers.c)
+target_include_directories(bench_launch PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+target_link_libraries(bench_launch PRIVATE OpenCL::OpenCL)

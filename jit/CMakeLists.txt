@@ -5,10 +5,6 @@ add_library(kdsl_jit_objects OBJECT
 target_include_directories(kdsl_jit_objects PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/translator)
 
-if(NOT TARGET kdsl_translator)
-    return()
-endif()
-
 add_library(kdsl SHARED $<TARGET_OBJECTS:kdsl_jit_objects>)
 add_library(KDSL::kdsl ALIAS kdsl)
 target_link_libraries(kdsl PUBLIC kdsl_runtime PRIVATE kdsl_translator Threads::Threads)

@@ -93,7 +93,7 @@ static const void *move_items(Archive *archive, const void *items, uint64_t coun
         return NULL;
     char *copy = allocate(archive, count * size);
     if (!copy) return NULL;
-    if (!archive->loading) memcpy(copy, items, count * size);
+    if (items) memcpy(copy, items, count * size);
     if (!move) move_bytes(archive, copy, count * size);
     archive->nesting++;
     for (uint64_t i = 0; move && i < count; i++) move(archive, copy + i * size);

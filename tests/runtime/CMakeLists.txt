@@ -51,10 +51,6 @@ endif()
 add_test_program(choice kdsl_runtime)
 kdsl_add_device_test(runtime.choice COMMAND test_choice DEVICES shim)
 
-if(NOT TARGET kdsl)
-    return()
-endif()
-
 add_test_program(calls kdsl)
 kdsl_add_device_test(runtime.calls COMMAND test_calls)
 

@@ -1,0 +1,89 @@
+/* The cost of one launch beside the driver's bare call, on the default device.
+ *
+ * A batch is short enough to fit the driver's queue, so the first figure is the host's time alone.
+ * The contenders take turns, and each figure is the median of the rounds. */
+#include "launch.h"
+
+#include <stdio.h>
+
+enum { BATCH = 400, ROUNDS = 101, N = 16, FACTOR = 3 };
+enum { BARE, PREPARED, ONE_SHOT, CONTENDERS };
+
+static const char source[] = "kernel count(const int steps[n], int counts[n], int factor)\n"
+                             "    over (i < n) { counts[i] += factor * steps[i]; }\n";
+
+static const BareDriver *bare;
+static kdsl_queue *queue;
+static kdsl_kernel *kernel;
+static kdsl_launch *launch;
+static kdsl_argument arguments[3];
+
+static void enqueue_batch(int contender) {
+    if (contender == BARE) bare->enqueue(BATCH);
+    for (int i = 0; contender == PREPARED && i < BATCH; i++)
+        bench_check(kdsl_launch_enqueue(launch));
+    for (int i = 0; contender == ONE_SHOT && i < BATCH; i++)
+        bench_check(kdsl_run(queue, kernel, arguments, 3));
+}
+
+static void race(double enqueued[CONTENDERS], double finished[CONTENDERS]) {
+    double times[2][CONTENDERS][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int turn = 0; turn < CONTENDERS; turn++) {
+            int contender = (round + turn) % CONTENDERS;
+            double start = bench_seconds();
+            enqueue_batch(contender);
+            times[0][contender][round] = bench_seconds() - start;
+            contender == BARE ? bare->wait() : bench_check(kdsl_queue_wait(queue));
+            times[1][contender][round] = bench_seconds() - start;
+        }
+    }
+    for (int contender = 0; contender < CONTENDERS; contender++) {
+        enqueued[contender] = 1e6 * bench_median(times[0][contender], ROUNDS) / BATCH;
+        finished[contender] = 1e6 * bench_median(times[1][contender], ROUNDS) / BATCH;
+    }
+}
+
+int main(void) {
+    kdsl_device *device;
+    kdsl_module *module;
+    kdsl_buffer *steps, *counts;
+    int numbers[N];
+    for (int i = 0; i < N; i++) numbers[i] = i;
+    bench_check(kdsl_device_open(NULL, &device));
+    bench_check(kdsl_queue_create(device, &queue));
+    bench_check(kdsl_module_compile(device, source, NULL, &module));
+    bench_check(kdsl_module_kernel(module, "count", &kernel));
+    bench_check(kdsl_buffer_create(device, KDSL_INT, KDSL_SHAPE(N), &steps));
+    bench_check(kdsl_buffer_create(device, KDSL_INT, KDSL_SHAPE(N), &counts));
+    bench_check(kdsl_zero(queue, counts));
+    bench_check(kdsl_write(queue, steps, 0, numbers, sizeof numbers));
+
+    EntryArguments entry = {kdsl_buffer_native(steps), kdsl_buffer_native(counts), FACTOR, N};
+    arguments[0] = kdsl_pass_buffer(steps);
+    arguments[1] = kdsl_pass_buffer(counts);
+    arguments[2] = kdsl_pass_value(KDSL_INT, &entry.factor, sizeof entry.factor);
+    bench_check(kdsl_launch_prepare(queue, kernel, arguments, 3, &launch));
+    const kdsl_device_info *info = kdsl_device_describe(device);
+    bare = info->target == KDSL_TARGET_CUDA ? &bare_cuda : &bare_opencl;
+    bare->prepare(device, kdsl_launch_variant(launch), &entry);
+
+    double enqueued[CONTENDERS], finished[CONTENDERS];
+    race(enqueued, finished);
+    bench_check(kdsl_read(queue, counts, 0, numbers, sizeof numbers));
+    for (int i = 0; i < N; i++)
+        if (numbers[i] != CONTENDERS * ROUNDS * BATCH * FACTOR * i) bench_fail("a launch was lost");
+
+    const char *names[] = {bare->call, "kdsl_launch_enqueue", "kdsl_run"};
+    printf("%s, %s\n%-24s %10s %10s\n", info->name, info->driver, "microseconds a launch",
+           "enqueued", "finished");
+    for (int i = 0; i < CONTENDERS; i++)
+        printf("%-24s %10.2f %10.2f\n", names[i], enqueued[i], finished[i]);
+    bench_goal("G10 kdsl_launch_enqueue / the bare call", enqueued[PREPARED] / enqueued[BARE],
+               AT_MOST, 1.15);
+    bench_goal("G10 kdsl_run / the bare call", enqueued[ONE_SHOT] / enqueued[BARE], AT_MOST, 1.15);
+
+    kdsl_launch_free(launch), kdsl_buffer_free(steps), kdsl_buffer_free(counts);
+    kdsl_module_free(module), kdsl_queue_free(queue), kdsl_device_free(device);
+    return 0;
+}
