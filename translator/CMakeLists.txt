@@ -4,6 +4,10 @@ find_package(BISON 3.6 REQUIRED)
 find_package(FLEX 2.6 REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
+# Only its headers: the library itself is opened at run time.
+file(GLOB llvm_folders /usr/lib/llvm-*/include)
+find_path(KDSL_CLANG_INCLUDE clang-c/Index.h HINTS ${llvm_folders} REQUIRED)
+
 set(grammar ${PROJECT_SOURCE_DIR}/grammar)
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 bison_target(parser ${grammar}/parser.y ${generated}/parser.c
@@ -20,12 +24,13 @@ add_custom_command(
   COMMENT "Embedding the library"
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c front/*.c ir/*.c passes/*.c emit/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c clang/*.c front/*.c ir/*.c passes/*.c emit/*.c)
 add_library(kdsl_translator OBJECT ${sources} ${grammar}/syntax_errors.c ${BISON_parser_OUTPUTS}
                                    ${FLEX_lexer_OUTPUTS} ${generated}/embedded.c)
 target_include_directories(kdsl_translator
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
   PRIVATE ${grammar} ${generated})
+target_include_directories(kdsl_translator SYSTEM PRIVATE ${KDSL_CLANG_INCLUDE})
 # Constants must fold to what a device computes.
 target_compile_options(kdsl_translator PRIVATE -ffp-contract=off)
 target_link_libraries(kdsl_translator PUBLIC PkgConfig::utf8proc m ${CMAKE_DL_LIBS})

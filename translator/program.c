@@ -5,9 +5,10 @@
 #include <locale.h>
 #include <stdlib.h>
 
+#include "clang/verify_source.h"
 #include "emit/emit.h"
 #include "front/front.h"
-#include "verify_source.h"
+
 
 struct Program {
     Arena arena;

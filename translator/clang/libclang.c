@@ -1,0 +1,94 @@
+/* Opens libclang, and carries its strings, places and messages over to ours. */
+#include "clang/libclang.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+enum { OLDEST_VERSION = 13, NEWEST_VERSION = 24 };
+
+/* Its symbols stay local: PoCL may have loaded another LLVM. It is never unloaded. Drivers
+ * often bring a libclang without its own headers, such as stddef.h, and that is of no use. */
+static void *open_library(Arena *arena) {
+    void *library = NULL;
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION && !library; version--)
+        if (access(string_printf(arena, "/usr/lib/llvm-%d/lib/clang", version), F_OK) == 0)
+            library =
+                dlopen(string_printf(arena, "libclang-%d.so.1", version), RTLD_LAZY | RTLD_LOCAL);
+    return library ? library : dlopen("libclang.so", RTLD_LAZY | RTLD_LOCAL);
+}
+
+static void close_clang(void *resource) {
+    Clang *clang = resource;
+    if (clang->unit) clang->disposeTranslationUnit(clang->unit);
+    clang->disposeIndex(clang->index);
+}
+
+Clang *open_clang(Context *context, Span span) {
+    Clang *clang = NEW(context->arena, Clang);
+    void *library = open_library(context->arena);
+    bool is_whole = library;
+#define LOAD(name) is_whole = is_whole && (*(void **)&clang->name = dlsym(library, "clang_" #name));
+    CLANG_FUNCTIONS(LOAD)
+    if (!is_whole) {
+        error_at(context, span, "this needs libclang %d or later, which is not installed",
+                 OLDEST_VERSION);
+        suggest(context, "on Debian or Ubuntu: apt install libclang-dev");
+        return NULL;
+    }
+    clang->context = context;
+    clang->cleanup = arena_cleanup(context->arena, close_clang);
+    clang->index = clang->createIndex(0, 0);
+    clang->toggleCrashRecovery(0); /* gives the host its signal handlers back */
+    clang->cleanup->resource = clang;
+    return clang;
+}
+
+bool clang_parse(Clang *clang, const char *name, const char *text, const char *const *flags,
+                 size_t flag_count) {
+    if (clang->unit) clang->disposeTranslationUnit(clang->unit);
+    struct CXUnsavedFile file = {name, text, strlen(text)};
+    clang->unit = clang->parseTranslationUnit(clang->index, name, flags, (int)flag_count, &file, 1,
+                                              CXTranslationUnit_DetailedPreprocessingRecord);
+    if (!clang->unit) error_at(clang->context, (Span){0}, "libclang could not start on %s", name);
+    return clang->unit;
+}
+
+const char *clang_string(const Clang *clang, CXString string) {
+    const char *theirs = clang->getCString(string);
+    const char *ours = theirs ? string_copy(clang->context->arena, theirs, strlen(theirs)) : "";
+    clang->disposeString(string);
+    return ours;
+}
+
+Span clang_span(Clang *clang, CXSourceLocation location) {
+    Arena *arena = clang->context->arena;
+    CXFile file;
+    unsigned offset;
+    clang->getExpansionLocation(location, &file, NULL, NULL, &offset);
+    size_t length;
+    const char *text = file ? clang->getFileContents(clang->unit, file, &length) : NULL;
+    if (!text) return (Span){0};
+    const char *path = clang_string(clang, clang->getFileName(file));
+    if (starts_with(path, "./")) path += 2;
+    Source **source = (Source **)map_name_slot(arena, &clang->sources, path);
+    if (!*source || (*source)->length != length) {
+        *source = NEW(arena, Source);
+        **source = (Source){
+            .path = path, .text = string_copy(arena, text, length), .length = (uint32_t)length};
+    }
+    return (Span){*source, offset, offset};
+}
+
+bool report_clang_messages(Clang *clang, enum CXDiagnosticSeverity least, const char *prefix) {
+    bool has_any = false;
+    for (unsigned k = 0; k < clang->getNumDiagnostics(clang->unit); k++) {
+        CXDiagnostic diagnostic = clang->getDiagnostic(clang->unit, k);
+        bool counts = clang->getDiagnosticSeverity(diagnostic) >= least;
+        const char *message = clang_string(clang, clang->getDiagnosticSpelling(diagnostic));
+        CXSourceLocation location = clang->getDiagnosticLocation(diagnostic);
+        clang->disposeDiagnostic(diagnostic);
+        if (counts) error_at(clang->context, clang_span(clang, location), "%s%s", prefix, message);
+        has_any |= counts;
+    }
+    return has_any;
+}
