@@ -76,6 +76,7 @@ static kdsl_kernel_descriptor *describe_instances(Compilation *compilation) {
     kdsl_names asked = {options->instances.items, options->instances.count};
     if (asked.count == 0)
         require(kdsl_program_list(compilation->program, KDSL_LIST_INSTANCES, &asked));
+    if (asked.count == 0) die("%s has no kernels", options->operands.items[0]);
     unsigned targets = options->targets ? options->targets : BOTH_TARGETS;
     if (!options->host && !options->manifest && !options->report) targets = 0;
 

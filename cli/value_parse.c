@@ -176,8 +176,11 @@ static void fill_value(kdsl_value *value, const ListReader *list) {
 
 /* ---- Telling the kinds of value apart ---- */
 
+/* A bare word is a type or a constant of the program's, unless it is the name of a file. */
 static bool could_be_type(const char *text) {
-    return isalpha((unsigned char)*text) && !strpbrk(text, "./,");
+    for (kdsl_kind kind = KDSL_BOOL; kind < KDSL_STRUCT; kind++)
+        if (strcmp(text, kdsl_number_type(kind)->name) == 0) return true;
+    return isalpha((unsigned char)*text) && !strpbrk(text, "./,") && access(text, F_OK) != 0;
 }
 
 static bool is_path(const char *text) {

@@ -217,11 +217,15 @@ kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const
         *instance = kernel ? kernel : outline->name;
         return KDSL_OK;
     }
+    for (const kdsl_value *value = values; value < values + count; value++)
+        if (!value->type &&
+            is_listed(value->name, outline->parameter_names, outline->parameter_count))
+            return fail(KDSL_ERROR_ARGUMENT, "'%s' needs data, not '%s'", value->name, value->text);
     ArgumentHint *hints = calloc(count + 1, sizeof *hints);
     if (!hints) return out_of_memory();
     size_t used = 0;
     for (const kdsl_value *value = values; value < values + count; value++) {
-        /* A parameter with only text is an error, which binding it will explain. */
+        /* Anything else with only text is an error, which binding it will explain. */
         if (!value->type &&
             !is_listed(value->name, outline->template_names, outline->template_count))
             continue;

@@ -24,7 +24,9 @@ class Source(CommandTest):
         for target, word in (("cuda", "__global__"), ("opencl", "kernel")):
             self.kdsl("compile", QUARTIC, "--target", target, "-o", "out")
             self.assertIn(word, Path("out").read_text())
-            self.assertEqual(Path("out").read_text(), self.kdsl("compile", QUARTIC, "--target", target))
+            self.assertEqual(
+                Path("out").read_text(), self.kdsl("compile", QUARTIC, "--target", target)
+            )
 
     def test_clang_builds_the_float_instance_without_doubles(self):
         clang = ["clang", "-cl-std=CL1.2", "-Xclang", "-cl-ext=-cl_khr_fp64", "-Wall", "-Werror"]
@@ -59,6 +61,9 @@ class Source(CommandTest):
         self.assertEqual(errors.count("b.kdsl:1:"), 2)
         self.assertEqual(self.kdsl("check", "--verify", QUARTIC), "")
 
+    def test_nothing_to_compile(self):
+        self.refuses(["compile", self.write("empty.kdsl", ""), "--target=cuda"], "no kernels")
+
     def test_a_failure_writes_nothing(self):
         self.write("k.h", "precious")
         self.write("copy.kdsl", COPY)
@@ -73,7 +78,9 @@ class Descriptions(CommandTest):
         self.assertIn("gather: uses doubles", report)
         self.assertRegex(report, r"cuda fast: 1 check left\n +gather.kdsl:5:\d+: ")
         self.assertRegex(report, r"sm_80: [1-9]\d* registers.*\n +sm_90: ")
-        unchecked = self.kdsl("compile", "gather.kdsl", "--report", "--unchecked", "--target=opencl", "-o", "k")
+        unchecked = self.kdsl(
+            "compile", "gather.kdsl", "--report", "--unchecked", "--target=opencl", "-o", "k"
+        )
         self.assertNotIn("gather.kdsl:5", unchecked)
         result = self.call(KDSL, "compile", "gather.kdsl", "--report", "--target=opencl")
         self.assertIn("check left", result.stderr)

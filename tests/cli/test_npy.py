@@ -91,7 +91,9 @@ class Reading(CommandTest):
             self.assertSame(np.load("out.npy"), expected)
 
     def test_vectors_are_one_more_axis(self):
-        self.write("v.kdsl", "kernel k(const float4 p[n], float3 q[n]) over (i < n) { q[i] = p[i].wzy; }")
+        self.write(
+            "v.kdsl", "kernel k(const float4 p[n], float3 q[n]) over (i < n) { q[i] = p[i].wzy; }"
+        )
         points = np.arange(20, dtype="f4").reshape(5, 4)
         np.save("p.npy", points)
         self.kdsl("run", "v.kdsl", "p=p.npy", "-o", "q=q.npy")
@@ -105,6 +107,12 @@ class Reading(CommandTest):
         self.kdsl("run", "copy.kdsl", "x=x.npy", "T=cdouble", "-o", "y=y.npy")
         self.assertSame(np.load("y.npy"), np.arange(3, dtype="c16"))
         self.refuses(["run", "copy.kdsl", "x=y.npy", "T=float"], "cdouble", "float")
+
+    def test_any_name_will_do(self):
+        self.write("copy.kdsl", COPY)
+        for name in ("data", "float"):
+            self.write(name, npy_bytes(np.arange(2, dtype="f4")))
+        self.assertEqual(self.kdsl("run", "copy.kdsl", "x=data", "T=float"), "y = [0, 1]\n")
 
     def test_header_from_python_2(self):
         header = "{'descr': '<f8', 'fortran_order': False, 'shape': (2L,), }"

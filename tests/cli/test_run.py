@@ -86,7 +86,7 @@ class Refusals(CommandTest):
         self.refuses(["run", "count.kdsl", "n=1"], "count", "poke")
         self.refuses(["run", "count.kdsl", "counts", "n=1"], "counts")
         self.refuses(["run", "count.kdsl", "count"], "'n'")
-        self.refuses(["run", "count.kdsl", "count", "n=-1"], "'n'")
+        self.refuses(["run", "count.kdsl", "count", "n=-1"], "n = -1")
         self.refuses(["run", "count.kdsl", "count", "n=1", "-DSTOP=1"], "STOP")
         self.refuses(["eval", "x + y", "x=1,2", "y=1,2,3"], "2", "3")
 
@@ -98,7 +98,7 @@ class Refusals(CommandTest):
         nothing = {"OCL_ICD_VENDORS": os.getcwd(), "CUDA_VISIBLE_DEVICES": "", "KDSL_DEVICE": ""}
         self.refuses(["run", QUARTIC, *COEFFICIENTS], "device", "pocl", env=nothing)
         self.refuses(["devices"], "no device", env=nothing)
-        self.refuses(["eval", "1", "--device", "cuda"], "CUDA", env=nothing)
+        self.refuses(["eval", "1", "--device", "cuda"], "no device 'cuda'", env=nothing)
         self.refuses(["eval", "1", "--device", "opencl:99"], "opencl:99")
         self.refuses(["eval", "1"], "gpu", env={"KDSL_DEVICE": "gpu"})
 

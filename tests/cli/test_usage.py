@@ -32,7 +32,9 @@ class Usage(CommandTest):
         def complete(*words):
             script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _kdsl "$1"; '
             script += 'echo "${COMPREPLY[@]}"'
-            return self.call("bash", "-c", script, ROOT / "cli/completion.bash", KDSL, *words).stdout
+            return self.call(
+                "bash", "-c", script, ROOT / "cli/completion.bash", KDSL, *words
+            ).stdout
 
         self.assertEqual(complete("").split(), [*COMMANDS, "--help", "--version"])
         self.assertEqual(complete("compile", "--t"), "--target\n")

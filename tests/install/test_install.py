@@ -27,7 +27,16 @@ class InstalledTest(CommandTest):
         return os.pathsep.join([str(self.libraries), *filter(None, [os.getenv("LD_LIBRARY_PATH")])])
 
     def build(self, source, *options):
-        self.call("cmake", "-GNinja", "-S", source, "-B", "out", f"-DCMAKE_PREFIX_PATH={self.prefix}", *options)
+        self.call(
+            "cmake",
+            "-GNinja",
+            "-S",
+            source,
+            "-B",
+            "out",
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+            *options,
+        )
         self.call("ninja", "-C", "out")
 
     def output(self, *command, device="pocl", **options):
@@ -73,7 +82,9 @@ class Launchers(InstalledTest):
         self.assertEqual(self.output("out/options").split()[0], "(215,20)")
 
     def test_machine_code_is_embedded(self):
-        self.build(Path(__file__).with_name("options"), "-DTARGETS=cuda", "-DARCHITECTURES=sm_80;sm_90")
+        self.build(
+            Path(__file__).with_name("options"), "-DTARGETS=cuda", "-DARCHITECTURES=sm_80;sm_90"
+        )
         program = Path("out/options").read_bytes()
         self.assertIn(b"-arch sm_80", program)
         self.assertIn(b"-arch sm_90", program)
@@ -116,7 +127,9 @@ class Programs(InstalledTest):
         if not shutil.which("nvcc"):
             self.skipTest("nvcc is not installed")
         folder = self.examples / "pasted_cuda"
-        self.call("make", "-C", folder, f"KDSL={self.prefix}/bin/kdsl", "NVCCFLAGS=-Werror=all-warnings")
+        self.call(
+            "make", "-C", folder, f"KDSL={self.prefix}/bin/kdsl", "NVCCFLAGS=-Werror=all-warnings"
+        )
         if "cuda" in os.environ["DEVICES"].split(","):
             self.assertEqual(self.output(folder / "norms", device="cuda"), "25 169 289\n")
 

@@ -1,9 +1,3 @@
-if(NOT TARGET kdsl_cli)
-    function(kdsl_add_source_tests)
-    endfunction()
-    return()
-endif()
-
 add_executable(kdsl_runner
     cases.c device_checks.c diagnostics.c main.c nvrtc.c results.c source_checks.c)
 target_include_directories(kdsl_runner PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
