@@ -117,8 +117,9 @@ const Target cuda_target = {
     .spaces = {"", "", "", "", ""},
     .shared_variable = "__shared__ __align__(16) ",
     .restrict_word = "__restrict__ ",
-    /* The constant cache serves one address at a time, so other tables go through L1. */
-    .table = "static __device__ const ",
+    /* The constant cache serves one address at a time, so other tables go through L1. Their
+     * alignment lets an entry of several parts come in one load. */
+    .table = "static __device__ __align__(16) const ",
     .direct_table = "static __constant__ ",
     .pooled_constant = "static __constant__ ",
     .inline_function = "static __device__ __forceinline__ ",
