@@ -51,7 +51,20 @@ static kdsl_status convert_options(const kdsl_options *options, TranslateOptions
     return KDSL_OK;
 }
 
-static kdsl_status wrap(Program *translated, kdsl_program **result) {
+static Digest digest_list(Digest digest, const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++) digest = digest_text(digest, texts[i]);
+    return digest_add(digest, &count, sizeof count);
+}
+
+/* Import folders act only through the files that they supply. */
+static Digest digest_options(const TranslateOptions *options) {
+    const int switches[] = {options->math, options->unchecked, options->line_directives,
+                            options->unoptimised};
+    return digest_list(digest_add((Digest){0}, switches, sizeof switches), options->definitions,
+                       options->definition_count);
+}
+
+static kdsl_status wrap(Program *translated, Digest inputs, kdsl_program **result) {
     TRY(outcome(translated));
     size_t file_count, kernel_count;
     const ProgramFile *files = program_files(translated, &file_count);
@@ -68,7 +81,11 @@ static kdsl_status wrap(Program *translated, kdsl_program **result) {
                               .signatures = names + kernel_count,
                               .files = names + 2 * kernel_count,
                               .file_count = file_count};
-    for (size_t i = 0; i < file_count; i++) program->files[i] = files[i].path;
+    for (size_t i = 0; i < file_count; i++) {
+        program->files[i] = files[i].path;
+        inputs = digest_add(digest_text(inputs, files[i].path), files[i].text, files[i].length);
+    }
+    program->inputs = inputs;
     for (size_t i = 0; i < kernel_count; i++) {
         program->kernel_names[i] = kernels[i].name;
         program->signatures[i] = kernels[i].signature;
@@ -77,8 +94,8 @@ static kdsl_status wrap(Program *translated, kdsl_program **result) {
     return KDSL_OK;
 }
 
-static kdsl_status take(Program *translated, kdsl_program **program) {
-    kdsl_status status = wrap(translated, program);
+static kdsl_status take(Program *translated, Digest inputs, kdsl_program **program) {
+    kdsl_status status = wrap(translated, inputs, program);
     if (status && translated) program_free(translated);
     return status;
 }
@@ -89,7 +106,7 @@ kdsl_status kdsl_program_from_file(const char *path, const kdsl_options *options
     REQUIRE(path);
     TranslateOptions converted;
     TRY(convert_options(options, &converted));
-    return take(program_from_file(path, &converted), program);
+    return take(program_from_file(path, &converted), digest_options(&converted), program);
 }
 
 kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t length,
@@ -99,7 +116,8 @@ kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t le
     REQUIRE(text);
     TranslateOptions converted;
     TRY(convert_options(options, &converted));
-    return take(program_from_text(name, text, length, &converted), program);
+    return take(program_from_text(name, text, length, &converted), digest_options(&converted),
+                program);
 }
 
 kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
@@ -107,7 +125,14 @@ kdsl_status translate_expression(const char *expression, const ExpressionOperand
                                  kdsl_program **program) {
     TranslateOptions converted;
     TRY(convert_options(options, &converted));
-    return take(program_from_expression(expression, operands, count, rank, &converted), program);
+    Digest inputs =
+        digest_add(digest_text(digest_options(&converted), expression), &rank, sizeof rank);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t traits[] = {operands[i].kind, operands[i].by_value, operands[i].axes};
+        inputs = digest_add(digest_text(inputs, operands[i].name), traits, sizeof traits);
+    }
+    return take(program_from_expression(expression, operands, count, rank, &converted), inputs,
+                program);
 }
 
 void kdsl_program_free(kdsl_program *program) {
@@ -254,9 +279,15 @@ static const char *plain_kernel(kdsl_program *program, size_t index) {
     return NULL;
 }
 
+static bool identify(kdsl_program *program, Digest *identity) {
+    *identity = program->inputs;
+    return add_build_id(identity);
+}
+
 kdsl_status kdsl_module_from_program(kdsl_device *device, kdsl_program *program,
                                      kdsl_module **module) {
-    static const Translator translator = {describe_kernel, plain_kernel, kdsl_program_free};
+    static const Translator translator = {describe_kernel, plain_kernel, identify,
+                                          kdsl_program_free};
     CLEAR_RESULT(module);
     REQUIRE(device);
     REQUIRE(program);

@@ -11,6 +11,7 @@ struct kdsl_program {
     atomic_size_t other_owners;
     pthread_mutex_t lock; /* the translator serves one thread at a time */
     Program *translated;
+    Digest inputs; /* the options, the operands of an expression, and every file that was read */
     const KernelOutline *kernels;
     size_t kernel_count;
     const char **files, **kernel_names, **signatures;
@@ -20,6 +21,9 @@ struct kdsl_program {
 kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
                                  size_t count, uint32_t rank, const kdsl_options *options,
                                  kdsl_program **program);
+
+/* build_id.c. Adds the linker's name for this very build of the translator, if it gave one. */
+bool add_build_id(Digest *digest);
 
 /* `name` may carry template arguments; null means the only kernel. */
 kdsl_status find_outline(const kdsl_program *program, const char *name,

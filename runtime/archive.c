@@ -1,6 +1,6 @@
-/* Saves and loads modules.
+/* Saves and loads modules, and descriptors for the cache.
  *
- * The format is a Header, then the descriptors field by field, in the host's byte order. One set of
+ * A module is a Header, then the descriptors field by field, in the host's byte order. One set of
  * functions moves them in either direction, so the two cannot drift apart. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -188,6 +188,28 @@ static void move_kernel(Archive *archive, void *item) {
     MOVE_LIST(kernel->extent_names, kernel->extent_count, move_text);
     MOVE_LIST(kernel->ranges, kernel->range_count, move_formula);
     MOVE_LIST(kernel->variants, kernel->variant_count, move_variant);
+}
+
+/* ---- The cache ---- */
+
+void descriptor_store(Digest key, const kdsl_kernel_descriptor *descriptor) {
+    Archive archive = {0};
+    move_items(&archive, descriptor, 1, sizeof *descriptor, move_kernel);
+    if (!archive.status) cache_store(key, archive.bytes, archive.position);
+    storage_free(archive.storage);
+    free(archive.bytes);
+}
+
+const kdsl_kernel_descriptor *descriptor_load(Digest key, Allocation **storage) {
+    Bytes entry;
+    if (!cache_load(key, &entry)) return NULL;
+    Archive archive = {
+        .loading = true, .bytes = entry.data, .size = entry.size, .storage = *storage};
+    const kdsl_kernel_descriptor *descriptor =
+        move_items(&archive, NULL, 1, sizeof *descriptor, move_kernel);
+    *storage = archive.storage;
+    free(entry.data);
+    return archive.status ? NULL : descriptor;
 }
 
 /* ---- Saving ---- */

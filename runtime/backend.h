@@ -16,10 +16,6 @@ typedef struct {
     size_t size;
 } Bytes;
 
-typedef struct {
-    uint64_t low, high;
-} Digest;
-
 /* A device as its backend sees it, listed or open. */
 typedef struct {
     const Backend *backend;

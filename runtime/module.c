@@ -63,12 +63,23 @@ static kdsl_status refuse_name(const kdsl_module *module, const char *name) {
                 module->kernels ? names.text : "none");
 }
 
+static kdsl_status describe(kdsl_module *module, const char *name,
+                            const kdsl_kernel_descriptor **descriptor) {
+    unsigned targets = 1U << module->device->hardware.info.target;
+    Digest key = {0};
+    bool has_key = module->translator->identify(module->program, &key);
+    key = digest_add(digest_text(key, name), &targets, sizeof targets);
+    if (has_key && (*descriptor = descriptor_load(key, &module->storage))) return KDSL_OK;
+    TRY(module->translator->describe(module->program, name, targets, descriptor));
+    if (has_key) descriptor_store(key, *descriptor);
+    return KDSL_OK;
+}
+
 static kdsl_status find_or_translate(kdsl_module *module, const char *name, kdsl_kernel **kernel) {
     if ((*kernel = find_kernel(module, name))) return KDSL_OK;
     if (!module->translator) return refuse_name(module, name);
     const kdsl_kernel_descriptor *descriptor;
-    TRY(module->translator->describe(module->program, name,
-                                     1U << module->device->hardware.info.target, &descriptor));
+    TRY(describe(module, name, &descriptor));
     /* An instance has several spellings. */
     if (!find_kernel(module, descriptor->name)) TRY(add_kernel(module, descriptor));
     *kernel = find_kernel(module, descriptor->name);

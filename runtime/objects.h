@@ -54,7 +54,7 @@ struct kdsl_module {
     kdsl_kernel *kernels; /* the latest first */
     const Translator *translator;
     kdsl_program *program;
-    Allocation *storage; /* the descriptors of a loaded module */
+    Allocation *storage; /* of descriptors that were loaded */
 };
 
 kdsl_kernel *kernel_create(kdsl_device *device, kdsl_module *module,
@@ -71,6 +71,10 @@ kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Byte
 kdsl_status variant_fits(const Hardware *device, const kdsl_kernel_descriptor *kernel,
                          const kdsl_variant *variant);
 
+/* A descriptor in the disk cache. Loading adds its memory to `storage`, and gives null for a miss.
+ */
+void descriptor_store(Digest key, const kdsl_kernel_descriptor *descriptor);
+const kdsl_kernel_descriptor *descriptor_load(Digest key, Allocation **storage);
 void storage_free(Allocation *storage);
 
 /* ---- Queues ---- */

@@ -57,6 +57,19 @@ KDSL_API Phrase kdsl_private_shape_text(uint32_t rank, const int64_t *extents);
 #define append kdsl_private_append
 #define shape_text kdsl_private_shape_text
 
+/* ---- Digests ---- */
+
+typedef struct {
+    uint64_t low, high;
+} Digest;
+
+/* The digest of what `before` stands for, followed by the data. Null text counts as empty. */
+KDSL_API Digest kdsl_private_digest_add(Digest before, const void *data, size_t size);
+KDSL_API Digest kdsl_private_digest_text(Digest before, const char *text);
+
+#define digest_add kdsl_private_digest_add
+#define digest_text kdsl_private_digest_text
+
 /* ---- Modules whose kernels are translated on demand ---- */
 
 typedef struct {
@@ -64,6 +77,9 @@ typedef struct {
                             const kdsl_kernel_descriptor **descriptor);
     /* The name of a kernel that is not a template; null past the last. */
     const char *(*plain_kernel)(kdsl_program *program, size_t index);
+    /* Stands for all that descriptors depend on, the translator itself included. False if that
+     * cannot be told. */
+    bool (*identify)(kdsl_program *program, Digest *identity);
     void (*release)(kdsl_program *program);
 } Translator;
 

@@ -218,6 +218,40 @@ TEST(the_cache_is_never_stale) {
     assert_refused(kdsl_module_compile_file(device, path, NULL, &missing), SOURCE, path);
 }
 
+/* Asserts that the module's translation, cached or not, is the one that the program gives. */
+static void assert_faithful(const kdsl_options *options) {
+    static const char text[] =
+        "kernel k(const int p[n], cfloat z[m]) over (i < n) { z[p[i]] /= z[0]; }";
+    kdsl_program *program;
+    kdsl_module *compiled;
+    kdsl_kernel *kernel;
+    const kdsl_kernel_descriptor *fresh;
+    assert_ok(kdsl_program_from_text("k.kdsl", text, strlen(text), options, &program));
+    assert_ok(kdsl_module_from_program(device, program, &compiled));
+    assert_ok(kdsl_module_kernel(compiled, "k", &kernel));
+    assert_ok(
+        kdsl_program_describe(program, "k", 1U << kdsl_device_describe(device)->target, &fresh));
+    assert_string_equal(kdsl_kernel_describe(kernel)->variants->source, fresh->variants->source);
+    kdsl_module_free(compiled), kdsl_program_free(program);
+}
+
+TEST(translations_are_cached_for_each_set_of_options) {
+    const kdsl_options options[] = {{0},
+                                    {.math = KDSL_MATH_FAST},
+                                    {.unchecked = true},
+                                    {.line_directives = true},
+                                    {.unoptimised = true}};
+    const char *usual = getenv("KDSL_CACHE_DIR");
+    Folder folder = make_folder();
+    setenv("KDSL_CACHE_DIR", folder.path, true);
+    for (size_t i = 0; i < 2 * LENGTH(options); i++) assert_faithful(&options[i % LENGTH(options)]);
+    kdsl_cache_info cache;
+    assert_ok(kdsl_cache_describe(&cache));
+    setenv("KDSL_CACHE_DIR", usual ? usual : "", true);
+    remove_folder(&folder);
+    assert_int_equal(cache.entries, LENGTH(options));
+}
+
 TEST(a_compiled_module_saves_its_instances_for_both_targets) {
     kdsl_kernel *kernel, *again;
     kdsl_module *saved, *loaded;
@@ -278,6 +312,7 @@ int main(void) {
         cmocka_unit_test(untyped_operands_take_their_partners_type),
         cmocka_unit_test(inputs_may_be_in_read_only_memory),
         cmocka_unit_test(the_cache_is_never_stale),
+        cmocka_unit_test(translations_are_cached_for_each_set_of_options),
         cmocka_unit_test(a_compiled_module_saves_its_instances_for_both_targets),
         cmocka_unit_test(a_cpu_works_on_the_hosts_arrays_in_place),
     };
