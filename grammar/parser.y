@@ -10,7 +10,6 @@
 %define api.prefix {kdsl_yy}
 %define api.location.type {Span}
 %define parse.error custom
-%define lr.default-reduction consistent
 %param {Reader *reader}
 %locations
 %expect 0

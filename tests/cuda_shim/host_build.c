@@ -10,9 +10,9 @@
 #define SEED_PATTERN                                              \
     "asm\\(\"([a-z0-9]+)\\.approx\\.ftz\\.(f32|f64) %0, %1;\" : " \
     "\"=[fd]\"\\((.*)\\) : \"[fd]\"\\((.*)\\)\\);"
-#define ENTRY_PATTERN                                                           \
-    "^extern \"C\" __global__ void[[:space:]]+(__launch_bounds__\\(([0-9]+)[, " \
-    "0-9]*\\)[[:space:]]+)?"                                                    \
+#define ENTRY_PATTERN                                                          \
+    "^extern \"C\" __global__ void[[:space:]]+(__launch_bounds__\\(([0-9]+)[," \
+    "[:space:]0-9]*\\)[[:space:]]+)?"                                          \
     "([A-Za-z_0-9]+)\\("
 
 /* The arguments of "%.*s" for one group of a match in `text`. */

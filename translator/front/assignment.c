@@ -139,6 +139,18 @@ static Operand check_new_array(Checker *checker, Node *node, Operand place) {
                     node->span);
 }
 
+/* In `k *= 0.5` the cast belongs around the product, which is not written anywhere. */
+static Operand refuse_compound(Checker *checker, const Node *node, const Type *from,
+                               const Type *to) {
+    const char *left = span_text(checker->arena, node->left->span);
+    const char *right = span_text(checker->arena, node->right->span);
+    bool is_compound = node->right->kind == NODE_BINARY || node->right->kind == NODE_CONDITIONAL;
+    error_at(checker->context, node->span, "%s does not convert to %s", from->name, to->name);
+    suggest(checker->context, is_compound ? "write %s = %s(%s %s (%s))" : "write %s = %s(%s %s %s)",
+            left, to->name, left, operator_spelling(node->op), right);
+    return failure();
+}
+
 Operand check_assignment(Checker *checker, Node *node) {
     const Symbol *reduction = reduction_named(checker, node->left);
     if (reduction) return combine(checker, reduction, node);
@@ -150,6 +162,10 @@ Operand check_assignment(Checker *checker, Node *node) {
     if (node->op) {
         Operand old = as_value(checker, place);
         value = apply_written(checker, node, old, check_value(checker, node->right));
+        if (!failed(value) && conversion_cost(value, place.type, TYPE(DOUBLE)) < 0 &&
+            type_is(value.type, COMPLEXES | VECTORS | REALS) &&
+            value.type->count == place.type->count)
+            return refuse_compound(checker, node, value.type, place.type);
     } else {
         value = place.view ? check_new_array(checker, node->right, place)
                            : check_initialiser(checker, node->right, place.type);

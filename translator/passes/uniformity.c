@@ -8,7 +8,7 @@ enum { UNIFORM, DIVERGENT };
 
 typedef struct {
     const Lowering *lowering;
-    unsigned changes;
+    unsigned changed_depth; /* of the outermost thing that has newly been found to diverge */
 } Analysis;
 
 /* Why only some items may be at some point: a condition or a jump, and how far out it matters. */
@@ -22,7 +22,8 @@ bool is_divergent(const Instr *instr) {
 }
 
 static void diverge(Analysis *analysis, Instr *instr) {
-    analysis->changes += instr->mark != DIVERGENT;
+    if (instr->mark != DIVERGENT && instr->id < analysis->changed_depth)
+        analysis->changed_depth = instr->id;
     instr->mark = DIVERGENT;
 }
 
@@ -83,20 +84,26 @@ static Divergence outermost(Divergence a, Divergence b) {
 
 static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause, unsigned depth);
 
+/* Only a variable from outside the loop carries anything into the next turn. */
 static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause, unsigned depth) {
     Divergence escape;
-    for (unsigned before = analysis->changes - 1; before != analysis->changes;) {
-        before = analysis->changes;
+    unsigned changed_depth = analysis->changed_depth;
+    for (bool repeats = true; repeats;) {
+        repeats = false;
+        analysis->changed_depth = UINT_MAX;
         escape = (Divergence){NULL, UINT_MAX};
         for (unsigned k = 0; k < block_count(loop); k++) {
             escape = outermost(escape, visit_block(analysis, &loop->blocks[k], cause, depth + 2));
             const Instr *test = loop->blocks[HEADER].last->operands[0];
             if (!cause && (is_divergent(test) || escape.depth <= depth)) {
                 cause = is_divergent(test) ? test : escape.cause;
-                analysis->changes++;
+                repeats = true;
             }
         }
+        repeats |= analysis->changed_depth <= depth;
+        if (analysis->changed_depth < changed_depth) changed_depth = analysis->changed_depth;
     }
+    analysis->changed_depth = changed_depth;
     if (cause) loop->mark = DIVERGENT;
     return escape;
 }
@@ -131,5 +138,5 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
 
 void check_uniformity(const Lowering *lowering, Function *function) {
     FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
-    visit_block(&(Analysis){lowering, 0}, &function->body, NULL, 0);
+    visit_block(&(Analysis){lowering, UINT_MAX}, &function->body, NULL, 0);
 }
