@@ -29,6 +29,7 @@ target_link_libraries(test_completeness PRIVATE accuracy_support PkgConfig::cmoc
 target_compile_definitions(test_completeness PRIVATE
     OTHER_FUNCTIONS="${CMAKE_CURRENT_SOURCE_DIR}/other_functions.kdsl")
 add_test(NAME accuracy.completeness COMMAND test_completeness)
+kdsl_add_source_tests(accuracy.other_functions other_functions.kdsl)
 
 find_program(KDSL_NVCC nvcc)
 if(KDSL_NVCC)
