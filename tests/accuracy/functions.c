@@ -17,6 +17,13 @@ const char function_helpers[] =
     "    T fraction = frexp(x, exponent);\n"
     "    return complex<T>(fraction, T(exponent));\n"
     "}\n"
+    "bool suffixed_names_agree(float x) {\n"
+    "    cfloat unit;\n"
+    "    sincosf(x, unit.im, unit.re);\n"
+    "    int exponent;\n"
+    "    float fraction = frexpf(x, exponent);\n"
+    "    return same(unit, by_sincos(x)) && same(cfloat(fraction, exponent), by_frexp(x));\n"
+    "}\n"
     "template <inexact T> T sin_beside_cos(T x, bool first) {\n"
     "    T sine = sin(x), cosine = cos(x);\n"
     "    return first ? sine : cosine;\n"
@@ -80,6 +87,7 @@ const Function functions[] = {
     {"cos(x)", "cos", 4, ANGLE},
     {"tan(x)", "tan", 4, ANGLE},
     {"by_sincos(x)", "cis", 4, ANGLE},
+    {"suffixed_names_agree(float(x))", "one", 0, ANGLE},
     {"sinpi(x)", "sinpi", 4, ANGLE},
     {"cospi(x)", "cospi", 4, ANGLE},
     {"sinc(x)", "sinc", 4, ANGLE},
