@@ -2,19 +2,27 @@
 #include "clang/libclang.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <glob.h>
+#include <libgen.h>
 
 enum { OLDEST_VERSION = 13, NEWEST_VERSION = 24 };
 
 /* Its symbols stay local: PoCL may have loaded another LLVM. It is never unloaded. Drivers
  * often bring a libclang without its own headers, such as stddef.h, and that is of no use. */
-static void *open_library(Arena *arena) {
-    void *library = NULL;
-    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION && !library; version--)
-        if (access(string_printf(arena, "/usr/lib/llvm-%d/lib/clang", version), F_OK) == 0)
-            library =
-                dlopen(string_printf(arena, "libclang-%d.so.1", version), RTLD_LAZY | RTLD_LOCAL);
-    return library ? library : dlopen("libclang.so", RTLD_LAZY | RTLD_LOCAL);
+static void *open_library(Clang *clang, Arena *arena) {
+    for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
+        glob_t found;
+        if (glob(string_printf(arena, "/usr/lib/llvm-%d/lib/clang/*/include/stddef.h", version), 0,
+                 NULL, &found))
+            continue;
+        clang->headers = string_printf(arena, "-idirafter%s", dirname(found.gl_pathv[0]));
+        globfree(&found);
+        void *library =
+            dlopen(string_printf(arena, "libclang-%d.so.1", version), RTLD_LAZY | RTLD_LOCAL);
+        if (library) return library;
+    }
+    clang->headers = NULL;
+    return dlopen("libclang.so", RTLD_LAZY | RTLD_LOCAL);
 }
 
 static void close_clang(void *resource) {
@@ -25,7 +33,7 @@ static void close_clang(void *resource) {
 
 Clang *open_clang(Context *context, Span span) {
     Clang *clang = NEW(context->arena, Clang);
-    void *library = open_library(context->arena);
+    void *library = open_library(clang, context->arena);
     bool is_whole = library;
 #define LOAD(name) is_whole = is_whole && (*(void **)&clang->name = dlsym(library, "clang_" #name));
     CLANG_FUNCTIONS(LOAD)
@@ -46,8 +54,11 @@ Clang *open_clang(Context *context, Span span) {
 bool clang_parse(Clang *clang, const char *name, const char *text, const char *const *flags,
                  size_t flag_count) {
     if (clang->unit) clang->disposeTranslationUnit(clang->unit);
+    const char **all = NEW_ARRAY(clang->context->arena, const char *, flag_count + 1);
+    memcpy((void *)all, (const void *)flags, flag_count * sizeof *all);
+    if (clang->headers) all[flag_count++] = clang->headers;
     struct CXUnsavedFile file = {name, text, strlen(text)};
-    clang->unit = clang->parseTranslationUnit(clang->index, name, flags, (int)flag_count, &file, 1,
+    clang->unit = clang->parseTranslationUnit(clang->index, name, all, (int)flag_count, &file, 1,
                                               CXTranslationUnit_DetailedPreprocessingRecord);
     if (!clang->unit) error_at(clang->context, (Span){0}, "libclang could not start on %s", name);
     return clang->unit;

@@ -33,6 +33,7 @@ typedef struct {
 #undef AS_POINTER
     Context *context;
     Cleanup *cleanup;
+    const char *headers; /* the flag that finds its own, if it needs one */
     CXIndex index;
     CXTranslationUnit unit;
     Map sources; /* by path */

@@ -16,6 +16,7 @@ typedef struct {
     const Instr *user; /* the statement that its only use is printed in */
     bool is_inline;    /* inside its users, and not as a statement */
     bool is_cheap;     /* so that it can be printed more than once */
+    bool is_passed;    /* to a function */
     Code code;
     const char *exit_label, *next_label;
     bool has_plain_continue;

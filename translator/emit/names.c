@@ -97,12 +97,14 @@ const char *unique_name(Emitter *emitter, const char *wanted) {
 
 static const char *hint_for(Emitter *emitter, const Instr *value) {
     const Instr *first = value->count ? value->operands[0] : NULL;
+    bool is_square = value->op == OP_MULTIPLY && first == value->operands[1] && first->is_declared;
+    if (is_square && !value->is_declared)
+        return string_printf(emitter->arena, "%s_squared", first->name);
     if (value->name) return value->name;
     if (value->op == OP_LOAD && root_of(value->operands[0])->name)
         return string_printf(emitter->arena, first->op == OP_VARIABLE ? "old_%s" : "%s_value",
                              root_of(value->operands[0])->name);
-    if (value->op == OP_MULTIPLY && first == value->operands[1] && first->name)
-        return string_printf(emitter->arena, "%s_squared", first->name);
+
     if (value->op == OP_CALL && !starts_with(value->callee->name, "operator"))
         return string_printf(emitter->arena, "%s_result", value->callee->name);
     if (value->flags & IS_OFFSET) return "offset";

@@ -95,9 +95,9 @@ static const Spelling spellings[] = {
     REAL_ATOMICS(FLOATS, "atomic_", ""),
     REAL_ATOMICS(DOUBLES, "atom_", WIDE_ATOMICS),
 
-    CAST(OP_THREAD, ALL_TYPES, "(int)get_local_id(0)"),
-    CAST(OP_BLOCK, ALL_TYPES, "(int)get_group_id(0)"),
-    CAST(OP_BLOCK_COUNT, ALL_TYPES, "(int)get_num_groups(0)"),
+    CAST(OP_THREAD, ALL_TYPES, "($T)get_local_id(0)"),
+    CAST(OP_BLOCK, ALL_TYPES, "($T)get_group_id(0)"),
+    CAST(OP_BLOCK_COUNT, ALL_TYPES, "($T)get_num_groups(0)"),
     CALL(OP_BARRIER, ALL_TYPES, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"),
     {OP_FAULT, ALL_TYPES, 0, 0, POSTFIX, "kdsl_record_fault($0, $1, $2, $3)",
      "$Ivoid kdsl_record_fault($S$A *fault, uint site, long value, long bound) {\n"

@@ -89,6 +89,7 @@ static void plan_block(Planner *planner, const Block *block) {
             if (!operand->parent && operand->op != OP_PARAMETER) continue;
             Plan *used = plan_of(emitter, operand);
             used->uses += plan->is_inline && plan->uses > 1 ? 2 : 1;
+            used->is_passed |= instr->op == OP_CALL;
             used->user = plan->is_inline ? plan->user : instr;
             unsigned reach =
                 reach_of(emitter, instr, plan->is_inline ? plan->latest_use : instr->id, operand);

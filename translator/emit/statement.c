@@ -70,11 +70,20 @@ static void emit_value(Emitter *emitter, const Instr *instr, Lines *lines) {
     plan->code = (Code){name, POSTFIX};
 }
 
+/* A bool needs to be a byte only where a pointer can reach it. */
+static const char *variable_declarator(Emitter *emitter, const Instr *variable) {
+    const Plan *plan = plan_of(emitter, variable);
+    if (variable->type != TYPE(BOOL) || plan->is_passed)
+        return declarator(emitter, variable->type, plan->code.text);
+    return string_printf(emitter->arena, "%s %s", value_type(emitter, variable->type),
+                         plan->code.text);
+}
+
 static void emit_variable(Emitter *emitter, const Instr *variable, Lines *lines) {
     if (variable->space == SPACE_SHARED) return; /* declared at the top, where OpenCL needs it */
     const char *name = local_name(emitter, variable);
     plan_of(emitter, variable)->code = (Code){name, POSTFIX};
-    ADD_LINE(variable, "%s;", declarator(emitter, variable->type, name))->declares = variable;
+    ADD_LINE(variable, "%s;", variable_declarator(emitter, variable))->declares = variable;
 }
 
 /* Gives the declaration just before it a value, if it is of this variable and has none. */
@@ -83,8 +92,7 @@ static bool initialise(Emitter *emitter, Lines *lines, const Instr *variable, co
     if (!line || line->declares != variable || line->value.text) return false;
     line->value.text = value;
     line->text =
-        string_printf(emitter->arena, "%s = %s;",
-                      declarator(emitter, variable->type, code_of(emitter, variable).text), value);
+        string_printf(emitter->arena, "%s = %s;", variable_declarator(emitter, variable), value);
     return true;
 }
 
@@ -148,7 +156,8 @@ static void emit_if(Emitter *emitter, const Instr *branch, Lines *lines) {
                                         : code_of(emitter, branch->operands[0]).text;
     Lines first = sides[is_reversed], second = sides[!is_reversed];
     if (first.count == 1 && !second.count && !first.items->length &&
-        !emitter->context->options.line_directives) {
+        !emitter->context->options.line_directives &&
+        strlen(condition) + strlen(first.items->text) <= LONGEST_OPERAND) {
         ADD_LINE(branch, "if (%s) %s", condition, first.items->text)->length = 1;
         return;
     }

@@ -139,6 +139,7 @@ static const char *similar_name(Checker *checker, const char *name) {
 void report_unknown(Checker *checker, Span span, const char *what, const char *name) {
     Context *context = checker->context;
     const Symbol *symbol = find_symbol(checker, name);
+    if (!symbol) symbol = find_symbol(checker, string_printf(checker->arena, "struct %s", name));
     if (symbol && symbol->kind == SYMBOL_FOREIGN) {
         error_at(context, span, "'%s' has no meaning in KDSL: %s", name, symbol->operand.name);
         note_at(context, symbol->span, "it comes from this header");

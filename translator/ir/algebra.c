@@ -62,12 +62,17 @@ static Instr *real_identity(Builder *builder, const Instr *instr, Instr *a, Inst
     switch (instr->op) {
     case OP_ADD:
         if (is_real_constant(a, -0.0)) return b;
+        if (is_constant(b) && b->scalar.real < 0)
+            return BUILD(builder, SUBTRACT, a, BUILD(builder, NEGATE, b));
         if (b->op == OP_NEGATE) return BUILD(builder, SUBTRACT, a, b->operands[0]);
         return is_real_constant(b, -0.0) ? a : NULL;
     case OP_SUBTRACT:
         if (b->op == OP_NEGATE) return BUILD(builder, ADD, a, b->operands[0]);
         return is_real_constant(b, 0.0) ? a : NULL;
-    case OP_MULTIPLY: return is_real_constant(a, 1) ? b : is_real_constant(b, 1) ? a : NULL;
+    case OP_MULTIPLY:
+        if (a->op == OP_NEGATE && b->op == OP_NEGATE)
+            return build_binary(builder, OP_MULTIPLY, instr->flags, a->operands[0], b->operands[0]);
+        return is_real_constant(a, 1) ? b : is_real_constant(b, 1) ? a : NULL;
     case OP_DIVIDE:
         if (!has_exact_reciprocal(b)) return NULL;
         return BUILD(builder, MULTIPLY,
@@ -86,6 +91,7 @@ static Instr *conversion_identity(Builder *builder, const Instr *instr, Instr *v
     Instr *original = value->operands[0];
     bool was_exact = type_is(original->type, WHOLES) && type_holds(value->type, original->type);
     if (!was_exact) return NULL;
+    if (value->name) give_name(builder->context->arena, original, value->name, value->is_declared);
     return build(
         builder,
         (Instr){.op = OP_CONVERT, .flags = instr->flags, .type = instr->type, OPERANDS(original)});
@@ -146,6 +152,13 @@ Instr *rewrite_algebra(Builder *builder, const Instr *instr) {
             return build_binary(builder, negated(a->op), 0, a->operands[0], a->operands[1]);
         return a->op == OP_NOT ? a->operands[0] : NULL;
     case OP_NEGATE: return a->op == OP_NEGATE ? a->operands[0] : NULL;
+    case OP_FMA: {
+        if (a->op != OP_NEGATE || b->op != OP_NEGATE) return NULL;
+        return build(builder,
+                     (Instr){.op = OP_FMA,
+                             .flags = instr->flags,
+                             OPERANDS(a->operands[0], b->operands[0], instr->operands[2])});
+    }
     case OP_ABS: return a->op == OP_ABS || type_is(a->type, UNSIGNED) ? a : NULL;
     case OP_SELECT: return selection_identity(builder, a, b, instr->operands[2]);
     case OP_MAKE: return reassembled(instr);

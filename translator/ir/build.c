@@ -127,6 +127,9 @@ Instr *build_variable(Builder *builder, const char *name, const Type *type, Inst
 }
 
 void give_name(Arena *arena, Instr *value, const char *name, bool is_declared) {
+    /* What is read from a variable goes by the variable's name, so it is that which may need one.
+     */
+    if (value->op == OP_LOAD && is_private_variable(value->operands[0])) value = value->operands[0];
     if (!value->parent || value->is_declared || (value->name && !is_declared)) return;
     value->name = name;
     value->is_declared = is_declared;

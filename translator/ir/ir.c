@@ -136,11 +136,12 @@ void summarise(Function *function) {
     uint64_t deepest_call = 0;
     function->effects = 0;
     function->size = function->private_size = 0;
-    function->uses_doubles = false;
+    function->uses_doubles = function->has_guard = false;
     for (size_t k = 0; k < function->parameters.count; k++)
         function->uses_doubles |= uses_doubles(function->parameters.items[k]);
     FOR_EACH (instr, &function->body) {
         function->uses_doubles |= uses_doubles(instr);
+        function->has_guard |= instr->op == OP_RARE;
         if (is_private_variable(instr) && type_contains(instr->type, ARRAYS))
             function->private_size += instr->type->size;
         if (instr->op == OP_CALL && instr->callee->private_size > deepest_call)

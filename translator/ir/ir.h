@@ -21,7 +21,7 @@ enum {
     IS_EXTENT = 1 << 6,   /* a parameter that holds the length of an axis */
     IS_LAUNCHED = 1 << 7, /* a parameter of a kernel; `index` is its place among its kind */
     UNROLL = 1 << 8,   /* a loop that the vendor's compiler should unroll, `index` times or fully */
-    EXPAND = 1 << 9,   /* a loop that we unroll, if its count is constant */
+    EXPAND = 1 << 9,   /* a call that we expand, or a loop of constant count that we unroll */
     IS_WIDE = 1 << 10, /* a load or store of an element that is aligned to its size */
     IS_UNIFORM = 1 << 11, /* a group function with one result for the whole group */
     IS_COUNTED = 1 << 12  /* a loop that ends whatever is in memory */
@@ -86,7 +86,7 @@ struct Function {
     unsigned effects;
     size_t size;           /* in operations */
     uint64_t private_size; /* bytes of arrays, with those of its deepest call */
-    bool uses_doubles;
+    bool uses_doubles, has_guard;
 
     Function *simplified, *finished; /* made when a pass first needs them */
 };

@@ -36,8 +36,7 @@ static Instr *arithmetic(Mapper *mapper, Op op, Instr *a, Instr *b) {
 
 static Instr *device_index(Mapper *mapper, Op op) {
     Builder *builder = &mapper->rewriter.builder;
-    return build_convert(builder, mapper->index_type,
-                         build(builder, (Instr){.op = op, .type = TYPE(INT)}));
+    return build(builder, (Instr){.op = op, .type = mapper->index_type});
 }
 
 static Instr *named(const Mapper *mapper, const char *name, Instr *value) {
@@ -193,6 +192,7 @@ static CountedLoop enter_tiles(Mapper *mapper, Instr *count, Instr **end) {
         run = named(mapper, "run",
                     arithmetic(mapper, OP_MULTIPLY,
                                arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
+    if (!mapper->reducer.partials) named(mapper, "stride", sweep);
     Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run);
     *end = mapper->reducer.partials
                ? named(mapper, "end",

@@ -47,6 +47,8 @@ Function *fuse_products(const Lowering *lowering, Function *function);
 void remove_dead_code(Function *function);
 void tidy_structure(Function *function);
 void prove(Lowering *lowering, Function *function);
+bool choose_expansions(Function *proven); /* says if it marked any call */
+void merge_guards(Context *context, Function *function);
 void measure_needs(Lowering *lowering, Function *entry);
 uint32_t first_double_line(Context *context, Function *function);
 

@@ -14,7 +14,13 @@ static Function *after(const Lowering *lowering, const char *pass, Function *fun
 static Function *optimise(Lowering *lowering, Function *function) {
     if (lowering->context->options.unoptimised) return function;
     prove(lowering, function);
-    return simplify(lowering, narrow_integers(lowering, function));
+    if (!function->is_library && choose_expansions(function)) {
+        function = simplify(lowering, function);
+        prove(lowering, function);
+    }
+    function = simplify(lowering, narrow_integers(lowering, function));
+    merge_guards(lowering->context, function);
+    return function;
 }
 
 /* ---- Functions, which are the same for every kernel, variant and target ---- */
@@ -23,7 +29,7 @@ Function *simplified(const Lowering *lowering, Function *function) {
     if (function->simplified) return function->simplified;
     Lowering alone = {.context = lowering->context, .library = lowering->library};
     Function *result = simplify(&alone, after(&alone, "check", function));
-    /* What is always expanded is optimised where it lands. */
+    /* What is expanded is optimised where it lands. */
     if (!function->always_inline) result = optimise(&alone, result);
     return function->simplified = result->simplified = after(&alone, "simplify", result);
 }
@@ -31,7 +37,8 @@ Function *simplified(const Lowering *lowering, Function *function) {
 Function *finished(const Lowering *lowering, Function *function) {
     if (function->finished) return function->finished;
     Lowering alone = {.context = lowering->context, .library = lowering->library};
-    return function->finished = after(&alone, "fuse", fuse_products(&alone, function));
+    Function *optimised = function->always_inline ? optimise(&alone, function) : function;
+    return function->finished = after(&alone, "fuse", fuse_products(&alone, optimised));
 }
 
 /* ---- Kernels ---- */

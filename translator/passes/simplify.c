@@ -107,8 +107,7 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
     }
     if (!is_private_variable(reference)) return;
 
-    bool is_other_variable = value->op == OP_LOAD && is_private_variable(value->operands[0]);
-    if (reference->name && (!is_other_variable || !value->operands[0]->is_declared))
+    if (reference->name)
         give_name(builder->context->arena, value, reference->name, reference->is_declared);
     Instr *unread = reference->copy;
     if (unread && unread->parent == made->parent && unread->id == simplifier->jumps)
@@ -121,9 +120,11 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
 
 /* Checks and barriers must end up in the kernel itself. So must a group's loops, which a fault
  * has to be able to stop. Integer helpers are expanded so that their results can prove indices. */
-static bool should_expand(const Simplifier *simplifier, const Function *callee) {
+static bool should_expand(const Simplifier *simplifier, const Function *callee, const Instr *call) {
     const Kernel *kernel = simplifier->rewriter.lowering->kernel;
-    if (callee->always_inline || (callee->effects & (CHECKS | COLLECTIVE))) return true;
+    if ((call->flags & EXPAND) || (callee->effects & (CHECKS | COLLECTIVE))) return true;
+    if (callee->has_guard && !simplifier->rewriter.result->is_library) return false;
+    if (callee->always_inline) return true;
     if (kernel && kernel->group_size && !callee->is_library && (callee->effects & LOOPS))
         return true;
     if (!simplifier->optimises) return false;
@@ -171,7 +172,7 @@ static void expand_return(Simplifier *simplifier, Instr *old) {
 
 static Instr *simplify_call(Simplifier *simplifier, Instr *old) {
     Function *callee = simplified(simplifier->rewriter.lowering, old->callee);
-    if (should_expand(simplifier, callee)) return expand_call(simplifier, callee, old);
+    if (should_expand(simplifier, callee, old)) return expand_call(simplifier, callee, old);
     Instr model = model_of(&simplifier->rewriter, old);
     for (unsigned k = 0; k < model.count; k++)
         if (model.operands[k]->space) note_read(model.operands[k]);
