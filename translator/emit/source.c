@@ -6,10 +6,10 @@ enum { LINE_WIDTH = 100, INDENT = 4 };
 
 /* ---- Lines ---- */
 
-/* The best space to break at within `room`: the last of those inside the fewest brackets. */
+/* The best space to break at within `room`: the last of those that bind most loosely. */
 static const char *break_point(const char *line, size_t room) {
     const char *best = NULL;
-    int depth = 0, best_depth = 0;
+    int depth = 0, best_tightness = 0;
     bool in_string = false;
     for (const char *at = line; *at && (!best || (size_t)(at - line) <= room); at++) {
         if (in_string && *at == '\\')
@@ -21,7 +21,8 @@ static const char *break_point(const char *line, size_t room) {
             (*at == '(' || *at == '{' || *at == '[') - (*at == ')' || *at == '}' || *at == ']');
         bool is_gap = *at == ' ' && (size_t)(at - line) > room / 3 &&
                       (strchr(",+-*/&|?:;", at[-1]) || (at[-1] == '=' && at[-2] == ' '));
-        if (is_gap && (!best || depth <= best_depth)) best = at, best_depth = depth;
+        int tightness = is_gap ? 4 * depth + (at[-1] != ',') + (strchr("*/", at[-1]) != NULL) : 0;
+        if (is_gap && (!best || tightness <= best_tightness)) best = at, best_tightness = tightness;
     }
     return best;
 }

@@ -149,12 +149,42 @@ static Range real_product(const Instr *instr, Range a, Range b) {
     return spanning(fmin(one.least, other.least), fmax(one.most, other.most), false);
 }
 
+/* The bits of a real that is not negative grow as it does. */
+static Range upper_bits(Range size, const Type *type) {
+    float narrow[] = {(float)fabs(size.least), (float)size.most};
+    double wide[] = {fabs(size.least), size.most};
+    uint32_t narrow_bits[2];
+    uint64_t wide_bits[2];
+    memcpy(narrow_bits, narrow, sizeof narrow);
+    memcpy(wide_bits, wide, sizeof wide);
+    return type == TYPE(FLOAT) ? between(narrow_bits[0], narrow_bits[1])
+                               : between(wide_bits[0] >> 32, wide_bits[1] >> 32);
+}
+
+static Range bits_range(const Instr *instr, Range real) {
+    bool has_no_sign = real.least > 0 || instr->operands[0]->op == OP_ABS;
+    if (real.may_be_nan || !has_no_sign || instr->type->size != 4) return type_range(instr->type);
+    return upper_bits(real, instr->operands[0]->type);
+}
+
+/* The library tests the size of a double by that of its upper word, taken as a float. */
+static Range size_range(const Instr *value, Range range) {
+    const Instr *word = value->op == OP_BITCAST ? value->operands[0] : value;
+    if (word->op != OP_HIGH || !is_finite(range_of(word->operands[0]))) return real_abs(range);
+    Range bits = upper_bits(real_abs(range_of(word->operands[0])), TYPE(DOUBLE));
+    uint32_t words[] = {(uint32_t)bits.low, (uint32_t)bits.high};
+    float ends[2];
+    memcpy(ends, words, sizeof ends);
+    return isnan(ends[1]) ? real_abs(range)
+                          : loosened(spanning(ends[0], ends[1], false), TYPE(FLOAT));
+}
+
 static Range real_range(const Instr *instr, const Range *operands) {
     Range a = operands[0], b = operands[instr->count > 1];
     const Type *type = instr->type;
     switch (instr->op) {
     case OP_NEGATE: return spanning(-a.most, -a.least, a.may_be_nan);
-    case OP_ABS: return real_abs(a);
+    case OP_ABS: return size_range(instr->operands[0], a);
     case OP_ADD: return loosened(real_sum(a, b), type);
     case OP_SUBTRACT: return loosened(real_sum(a, spanning(-b.most, -b.least, b.may_be_nan)), type);
     case OP_MULTIPLY: return loosened(real_product(instr, a, b), type);
@@ -188,21 +218,6 @@ static Range real_range(const Instr *instr, const Range *operands) {
     default: break;
     }
     return type_range(type);
-}
-
-/* The bits of a real that is not negative grow as it does. */
-static Range bits_range(const Instr *instr, Range real) {
-    const Type *from = instr->operands[0]->type;
-    bool has_no_sign = real.least > 0 || instr->operands[0]->op == OP_ABS;
-    if (real.may_be_nan || !has_no_sign || instr->type->size != 4) return type_range(instr->type);
-    float narrow[] = {(float)fabs(real.least), (float)real.most};
-    double wide[] = {fabs(real.least), real.most};
-    uint32_t narrow_bits[2];
-    uint64_t wide_bits[2];
-    memcpy(narrow_bits, narrow, sizeof narrow);
-    memcpy(wide_bits, wide, sizeof wide);
-    return from == TYPE(FLOAT) ? between(narrow_bits[0], narrow_bits[1])
-                               : between(wide_bits[0] >> 32, wide_bits[1] >> 32);
 }
 
 /* ---- Comparisons ---- */
