@@ -115,7 +115,8 @@ extern({SPACE}*\"C\")?|register|volatile|restrict |
 [-+*/%&|^~!<>=?:;,.()\[\]}] return yytext[0];
 
 "{" {
-    if (!yyextra->skips_bodies || yyextra->last_kind != ')') return '{';
+    if (!yyextra->skips_bodies || (yyextra->last_kind != ')' && yyextra->last_kind != '='))
+        return '{';
     yyextra->open_braces = 1;
     BEGIN(SKIPPING);
 }

@@ -306,7 +306,8 @@ extents
 
 initialiser
     : expression
-    | braces { $$ = $1; }
+    | braces   { $$ = $1; }
+    | UNPARSED { $$ = LEAF(UNPARSED, @1); }
     ;
 
 braces

@@ -12,7 +12,7 @@ typedef struct {
     Span before_token; /* the one before it */
     int first_token;   /* tells the parser its goal; 0 once sent */
     int last_kind;     /* of the latest token */
-    bool skips_bodies; /* of library functions */
+    bool skips_bodies; /* of library functions and tables */
     int open_braces;   /* while skipping one */
     bool in_pragma;
     Node *result;

@@ -279,7 +279,12 @@ static const char *plain_kernel(kdsl_program *program, size_t index) {
     return NULL;
 }
 
+/* What a C header means also depends on libclang and the system's headers, which are not listed. */
 static bool identify(kdsl_program *program, Digest *identity) {
+    for (size_t i = 1; i < program->file_count; i++) {
+        const char *extension = strrchr(program->files[i], '.');
+        if (extension && strcmp(extension, ".h") == 0) return false;
+    }
     *identity = program->inputs;
     return add_build_id(identity);
 }

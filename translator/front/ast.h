@@ -45,7 +45,7 @@ typedef enum {
 
     NODE_FUNCTION, /* templates, type, name, items (parameters), clauses, body */
     NODE_CLAUSE,   /* name (`over`, `group`), items: declarators with their bound as value */
-    NODE_UNPARSED, /* a library function's body, parsed when first needed */
+    NODE_UNPARSED, /* the body of a library function or table, parsed when first needed */
     NODE_IMPORT    /* value */
 } NodeKind;
 

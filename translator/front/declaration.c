@@ -140,11 +140,13 @@ static Operand initial_value(Checker *checker, const Node *declarator, const Typ
 }
 
 static Operand check_global(Checker *checker, const Symbol *symbol) {
-    const Node *declarator = symbol->node;
+    Node *declarator = symbol->node;
     unsigned flags = symbol->declaration->flags;
     const Type *type = base_type(checker, symbol->declaration);
     if (declarator->kind != NODE_DECLARATOR) return (Operand){.type = type};
     if (symbol->state == RESOLVED) return symbol->operand; /* by its enum */
+    if (declarator->value && declarator->value->kind == NODE_UNPARSED)
+        declarator->value = parse(checker->context, declarator->value->span, PARSE_VALUE);
     if (type) type = check_extents(checker, type, declarator);
     if (flags & IS_TYPEDEF) return (Operand){.type = type};
     if (!(flags & IS_CONST) || (flags & IS_SHARED) || !declarator->value) {
