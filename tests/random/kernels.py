@@ -1,0 +1,376 @@
+"""Makes a whole test case from a seed: a kernel, its inputs, and what it must give."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import product
+from random import Random
+
+import expressions
+import library
+import statements
+import tree
+import values
+from probes import Probe, guarded
+from scope import Program, Scope
+from tree import Item, Variable
+from values import DOUBLE, FLOAT, INT, LONG, ULONG, Type, Unfit, array_of, data_text, zero
+
+FAMILIES = ["plain", "group", "proof", "launch"]
+GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
+
+
+def mentioned(things, text):
+    return [thing for thing in things if re.search(rf"\b{thing.name}\b", text)]
+
+
+@dataclass
+class Output:
+    """An array with an element for each item, which is all of it that the item may touch."""
+
+    name: str
+    extents: list
+    own: Variable
+    before: list
+    after: list = None
+
+    @property
+    def type(self):
+        return self.own.type
+
+    def parameter(self):
+        return self.type.declare(self.name + "".join(f"[{extent}]" for extent in self.extents))
+
+    def argument(self, shape):
+        type, rows = self.type, self.before
+        for extent in reversed(shape if len(self.extents) > 1 else [len(rows)]):
+            type, rows = (
+                array_of(type, extent),
+                [rows[k : k + extent] for k in range(0, len(rows), extent)],
+            )
+        return data_text(type, rows[0])
+
+    def result(self):
+        return self.after
+
+
+class Total:
+    """A reduction, or an array that all items update atomically with one operation."""
+
+    def __init__(self, scope, name, is_reduction):
+        real = scope.pick(scope.program.reals)
+        self.operation = scope.pick(["+", "+", "min", "max"])
+        types = [*values.WORDS, real, values.complex_of(real)]
+        if self.operation != "+":
+            types = types[: 5 if is_reduction else 4]
+        self.type = scope.pick(t for t in types if is_reduction or library.has_atomics(scope, t))
+        self.name, self.is_reduction = name, is_reduction
+        self.terms = [[] for _ in range(1 if is_reduction else 3)]
+
+    def parameter(self):
+        if self.is_reduction:
+            return f"reduce({self.operation}) {self.type} {self.name}"
+        return f"{self.type} {self.name}[{len(self.terms)}]"
+
+    def contribution(self, scope):
+        def add(slot, value):
+            terms = self.terms[slot % len(self.terms)]
+            terms.append(value)
+            if self.operation == "+" and self.type.scalar.kind == "real":
+                values.sum_in_any_order(self.type, terms)
+
+        name, operation = self.name, self.operation
+        value = expressions.expression(scope, self.type)
+        if self.is_reduction:
+            form = f"{name} += @" if operation == "+" else f"{name} = {operation}({name}, @)"
+            node = tree.operation(None, form, lambda x: add(0, x), value)
+        else:
+            form = f"atomic_{operation.replace('+', 'add')}({name}[mod(@, {len(self.terms)})], @)"
+            node = tree.operation(None, form, add, expressions.small_as(scope, LONG), value)
+        return tree.effect(tree.fixed(node))
+
+    def result(self):
+        type, start = self.type, zero(self.type)
+        if self.operation == "+":
+            return [values.sum_in_any_order(type, [start, *terms]) for terms in self.terms]
+        if self.is_reduction:
+            ends = (-math.inf, math.inf) if type.kind == "real" else (type.lowest, type.highest)
+            start = ends[self.operation == "min"]
+        return [values.EXTREMES[self.operation]([start, *terms]) for terms in self.terms]
+
+
+class Case:
+    def __init__(self, seed, size):
+        self.seed, self.family = seed, FAMILIES[seed % len(FAMILIES)]
+        random = Random(seed)
+        self.program = Program(random, [FLOAT, DOUBLE][: random.choice([1, 2, 2])])
+        self.scope = scope = Scope(self.program, [], jumps=frozenset({"return"}))
+        self.inputs = {}  # the value of each variable that the kernel is given
+        self.parameters, self.outputs, self.shared, self.probes = [], [], [], []
+
+        self.choose_ranges()
+        self.tables = self.make_declarations()
+        self.make_parameters()
+        if self.group_shape:
+            self.make_shared_memory()
+        if self.family in ("proof", "launch"):
+            scope.extras.append((30, self.make_probe))
+            scope.depth = 2
+
+        made = [self.make_shared_writes(scope) for _ in self.shared[1:] if scope.chance(0.7)]
+        made += statements.statements(scope, size)
+        if self.group_shape:  # after the last barrier, any item may return
+            made += statements.statements(scope.but(is_uniform=False), 3)
+        self.body = tree.block(made)
+
+    # ---- Making ----
+
+    def choose_ranges(self):
+        scope = self.scope
+        has_group = self.family == "group" or (self.family != "plain" and scope.chance(0.25))
+        self.group_shape = scope.pick(GROUP_SHAPES) if has_group else []
+        if has_group:
+            self.program.group_size = math.prod(self.group_shape)
+            self.shape = scope.pick([[2], [2], [3], [1, 2]])
+        else:
+            self.shape = scope.pick([[7], [13], [40], [3, 5], [5, 2], [2, 3, 4]])
+        self.extents = [
+            Variable(n, LONG, small=True, uniform=True) for n in "nmp"[: len(self.shape)]
+        ]
+        self.indices = [
+            Variable(i, LONG, small=True, uniform=True) for i in "ijl"[: len(self.shape)]
+        ]
+        self.indices += [Variable(t, LONG, small=True) for t in "tu"[: len(self.group_shape)]]
+        self.inputs.update(zip(self.extents, self.shape, strict=True))
+
+    def make_declarations(self):
+        scope = self.scope
+        for name in ["First", "Second"][: scope.between(0, 2)]:
+            fields = [INT, *[scope.storage_type() for _ in range(scope.between(1, 3))]]
+            self.program.structs.append(Type(name, "struct", parts=tuple(fields)))
+        self.inputs[library.EXTREMES] = library.EXTREME_REALS
+        tables = [
+            Variable(scope.unique_name("TABLE"), array_of(scope.number_type(), 3), uniform=True)
+            for _ in range(scope.between(0, 2))
+        ]
+        self.inputs.update({table: scope.data(table.type) for table in tables})
+        scope.variables += tables
+        for _ in range(scope.between(2, 6) if self.family in ("plain", "group") else 2):
+            self.program.functions.append(statements.function(scope))
+        return [*tables, library.EXTREMES]
+
+    def add_input(self, variable, value):
+        self.inputs[variable] = value
+        self.parameters.append(variable)
+        self.scope.variables.append(variable)
+
+    def make_parameters(self):
+        scope = self.scope
+        for name, type in [("shift", INT), ("width", LONG)]:
+            self.add_input(Variable(name, type, uniform=True, small=True), scope.between(-2, 5))
+        for _ in range(scope.between(0, 2)):
+            variable = Variable(scope.unique_name("given"), scope.value_type(), uniform=True)
+            self.add_input(variable, scope.data(variable.type))
+        for _ in range(scope.between(2, 5)):
+            element, extent = scope.storage_type(), scope.pick(self.extents)
+            variable = Variable(scope.unique_name("in"), array_of(element, extent), uniform=True)
+            self.add_input(variable, [scope.data(element) for _ in range(self.inputs[extent])])
+
+        scope.variables += self.extents + self.indices
+        scope.trace = self.add_output("trace", ULONG)
+        for _ in range(scope.between(1, 3)):
+            self.add_output(scope.unique_name("out"), scope.storage_type())
+        count = scope.between(0, 3)
+        self.totals = [Total(scope, f"total{k}", scope.chance(0.5)) for k in range(count)]
+        scope.extras += [(1.5, total.contribution) for total in self.totals]
+
+    def add_output(self, name, type):
+        extents, indices = [*self.extents, *self.group_shape], self.indices
+        if self.scope.chance(0.3) or len(extents) > 3:
+            flat = indices[0]
+            for extent, index in zip(extents[1:], indices[1:], strict=True):
+                flat = f"({flat}) * {extent} + {index}"
+            extents, indices = [" * ".join(map(str, extents))], [flat]
+        own = Variable(name + "".join(f"[{i}]" for i in indices), type, True, memory="global")
+        before = [self.scope.data(type) for _ in range(math.prod(self.shape + self.group_shape))]
+        self.outputs.append(Output(name, extents, own, before))
+        self.scope.variables.append(own)
+        return own
+
+    def make_shared_memory(self):
+        scope = self.scope
+        scope.is_uniform = True
+        for _ in range(scope.between(1, 2)):
+            type = array_of(scope.value_type(), self.program.group_size)
+            self.shared.append(Variable(scope.unique_name("tile"), type, memory="shared"))
+        self.shared.append(Variable("tally", array_of(INT, 2), memory="shared"))
+        scope.variables += self.shared
+        scope.extras.append((6, self.make_shared_writes))
+
+    def make_shared_writes(self, outer):
+        """Between two barriers, each item sees one element of a tile, and may add to the tally."""
+        if not outer.is_uniform:
+            return None
+        size, tile = self.program.group_size, outer.pick(self.shared[:-1])
+        lane = "t" if len(self.group_shape) == 1 else f"(t * {self.group_shape[1]} + u)"
+        form, permute = outer.pick(
+            [
+                (lane, lambda k: k),
+                (f"{size - 1} - {lane}", lambda k: size - 1 - k),
+                (f"({lane} + 1) % {size}", lambda k: (k + 1) % size),
+            ]
+        )
+        own = Variable(f"{tile}[{form}]", tile.type.parts[0], writable=True, memory="shared")
+        variables = [v for v in outer.variables if v not in self.shared]
+        scope = outer.divergent().inner(nesting=1)
+        scope.variables[:] = [*variables, own]
+
+        slot = tree.element(tree.named(self.shared[-1]), expressions.index_below(scope, 2))
+        amount = expressions.expression(scope, INT)
+        add = tree.atomic("add", lambda a, b: values.wrapped(INT, a + b), slot, amount)
+        made = [tree.effect(expressions.assignment(scope, tree.named(own)))]
+        made += [tree.effect(tree.fixed(add))] * scope.chance(0.4)
+        made += statements.statements(scope, scope.between(0, 2))
+
+        def run(items, body):
+            for item in items:
+                tiles, key = item.places[tile]
+                item.places[own] = tiles[key], permute(item.lane)
+            body(items)
+
+        return tree.statement("barrier();\n@barrier();\n", run, tree.block(made))
+
+    def make_probe(self, scope):
+        kinds = ["parameter"] * 3 + ["table", "table", "conversion", "divisor"]
+        kind = "launch" if self.family == "launch" else scope.pick(kinds)
+        if kind == "launch" and len(self.probes) >= 6:
+            return None
+        extent = scope.pick(self.extents)
+
+        def make(scope):
+            number = len(self.probes) + 1
+            self.probes.append(Probe(scope, number, kind, (extent, self.inputs[extent])))
+            return self.probes[-1].node
+
+        return (
+            guarded(scope, make)
+            if scope.chance(0.5)
+            else make(scope.but(depth=scope.between(0, 3)))
+        )
+
+    # ---- Running ----
+
+    def run(self):
+        group_size = self.program.group_size or 1
+        for output in self.outputs:
+            output.after = values.copied(output.before)
+        for total in self.totals:
+            total.terms = [[] for _ in total.terms]
+        for probe in self.probes:
+            probe.seen.clear()
+
+        items, given = [], {variable: ([value], 0) for variable, value in self.inputs.items()}
+        for k, position in enumerate(product(*map(range, self.shape + self.group_shape))):
+            if k % group_size == 0:
+                shared = {variable: ([zero(variable.type)], 0) for variable in self.shared}
+            places = {i: ([value], 0) for i, value in zip(self.indices, position, strict=True)}
+            places |= {output.own: (output.after, k) for output in self.outputs}
+            items.append(Item(*divmod(k, group_size), places | shared | given))
+        self.body(items)
+        exits = Counter(item.jumped_at for item in items if item.jump)
+        if exits.total() > 0.6 * len(items):  # which would leave most of the kernel untried
+            raise Unfit(exits.most_common(1)[0][0])
+
+    def mend(self):
+        """Simplifies whatever faults or rounds, until the kernel runs through."""
+        while True:
+            try:
+                return self.run()
+            except Unfit as problem:
+                if problem.replacement:
+                    problem.node.become(problem.replacement)
+                else:
+                    self.simplify(problem.node)
+
+    def simplify(self, node):
+        parents = {child: n for root in self.roots() for n in root.walk() for child in n.children}
+        while not node.simplifications():
+            node = parents[node]
+        node.become(node.simplifications()[-1])
+
+    def roots(self):
+        return [self.body, *[function.body for function in self.functions_used()]]
+
+    def functions_used(self):
+        used, text = [], str(self.body)
+        for function in reversed(self.program.functions):
+            if function.name.startswith("operator") or mentioned([function], text):
+                used.append(function)
+                text += str(function)
+        return used
+
+    # ---- Writing ----
+
+    def fit_probes(self):
+        present = set(self.body.walk())
+        return [probe for probe in self.probes if probe.use in present and probe.fit()]
+
+    def source(self, inputs, results, probes):
+        parameters = ["const " * (v.type.kind == "array") + v.type.declare(v.name) for v in inputs]
+        parameters += [result.parameter() for result in results]
+        parameters += [probe.parameter for probe in probes if probe.parameter] + ["int armed"]
+        ranges = [
+            f"{i} < {e}" for i, e in zip(self.indices, self.extents + self.group_shape, strict=True)
+        ]
+        clauses = f"over ({', '.join(ranges[: len(self.shape)])})"
+        if self.group_shape:
+            clauses += f" group ({', '.join(ranges[len(self.shape) :])})"
+        shared = "".join(
+            f"shared {v.type.declare(v.name)};\n" for v in mentioned(self.shared, str(self.body))
+        )
+        text = f"kernel random({', '.join(parameters)})\n{clauses} {{\n{shared}{str(self.body)[1:]}"
+
+        text += "".join(map(str, self.functions_used()))
+        head = statements.PRELUDE
+        for struct in self.program.structs:
+            fields = " ".join(
+                f"{t.declare(n)};" for t, n in zip(struct.parts, "abcd", strict=False)
+            )
+            head += f"struct {struct} {{ {fields} }};\n"
+            head += f"{struct} make_{struct}(int a) {{ return {{a}}; }}\n"
+        for table in mentioned(self.tables, text):
+            value = values.source_text(table.type, self.inputs[table])
+            head += f"const {table.type.declare(table.name)} = {value};\n"
+        return list(tree.indented(head + "".join(probe.declaration for probe in probes) + text))
+
+    def text(self):
+        """The case, for kdsl_runner."""
+        self.mend()
+        probes = self.fit_probes()
+        inputs = mentioned(self.parameters, str(self.body))
+        outputs = self.outputs[:1] + mentioned(self.outputs[1:], str(self.body))
+        results = outputs + mentioned(self.totals, str(self.body))
+        lines = self.source(inputs, results, probes)
+        source_length = len(lines)
+        lines += ["//! needs doubles", "//! needs wide-atomics"] * (DOUBLE in self.program.reals)
+
+        arguments = {v.name: data_text(v.type, self.inputs[v]) for v in self.extents + inputs}
+        arguments |= {
+            output.name: output.argument(self.shape + self.group_shape) for output in outputs
+        }
+        arguments |= {k: v for probe in probes for k, v in probe.arguments().items()} | {"armed": 0}
+
+        def run(changes):
+            return "//! run " + " ".join(f"{k}={v}" for k, v in (arguments | changes).items())
+
+        lines.append(run({}))
+        for result in results:  # the tolerance only frees the sign of a zero
+            data = data_text(array_of(result.type, 0), result.result())
+            lines.append(f"//! gives {result.name}={data} within 1e-30")
+        for probe in probes:
+            line = max((k for k in range(source_length) if probe.is_on(lines[k])), default=0)
+            for changes, message in probe.failures(probes):
+                lines.append(run(changes))
+                lines.append(f"//! faults {line - len(lines)} {message}")
+        return f"//! case seed {self.seed}\n" + "\n".join(lines) + "\n"
