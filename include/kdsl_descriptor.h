@@ -144,7 +144,9 @@ enum {
     KDSL_NEEDS_WIDE_ATOMICS = 1 << 1, /**< 64-bit compare-and-swap */
     KDSL_NEEDS_DISJOINT = 1 << 2,     /**< no written buffer overlaps another buffer */
     KDSL_NEEDS_ALIGNED = 1 << 3,      /**< every array starts on a multiple of 16 bytes */
-    KDSL_NEEDS_BRANCHED_BARRIERS = 1 << 4 /**< which PoCL's optimiser miscompiles */
+    KDSL_NEEDS_BARRIERS = 1 << 4,     /**< which PoCL miscompiles */
+    /** In their place, for PoCL alone: launch one thread a block, which does the work of all. */
+    KDSL_NEEDS_SERIAL = 1 << 5
 };
 
 /** Machine code for one CUDA architecture. */
@@ -159,7 +161,7 @@ typedef struct kdsl_binary {
  * unless that is none. Then launch `finish_entry`, if there is one, on one block of
  * finish_block_size threads with the same arguments, even when there were no items. */
 typedef struct kdsl_variant {
-    const char *name; /**< "fast" or "general" */
+    const char *name; /**< "fast" or "general", perhaps after "serial " */
     kdsl_target target;
     uint32_t needs;
     uint32_t condition_count;
@@ -167,8 +169,8 @@ typedef struct kdsl_variant {
 
     const char *entry, *finish_entry;
     uint32_t block_size, finish_block_size, items_per_block;
-    uint32_t max_blocks; /**< 0: the launch must cover every item, or be refused */
-    uint32_t scratch_per_block;                          /**< bytes, which need no clearing */
+    uint32_t max_blocks;        /**< 0: the launch must cover every item, or be refused */
+    uint32_t scratch_per_block; /**< bytes, which need no clearing */
     uint64_t shared_size, private_size, constant_size; /**< bytes a block, a thread, in all */
 
     uint32_t fault_site_count; /**< with none, the fault record is never written */

@@ -245,8 +245,7 @@ static kdsl_status complete_descriptor(Archive *archive, const kdsl_kernel *kern
     const Hardware *device = &archive->device->hardware;
     for (uint32_t i = 0; i < described->variant_count; i++) {
         variants[i] = described->variants[i];
-        if (variants[i].target == device->info.target &&
-            !variant_fits(device, described, &variants[i]))
+        if (suits_device(&variants[i], device) && !variant_fits(device, described, &variants[i]))
             TRY(add_machine_code(archive, &variants[i]));
     }
     return KDSL_OK;

@@ -23,6 +23,7 @@ typedef struct {
     int tier;                                      /* lower is better */
     uint64_t max_parameter_size, max_private_size; /* bytes in all, and a thread */
     uint64_t max_stack_size;                       /* private bytes of a whole block */
+    bool is_serial;                                /* takes serial variants, and no barriers */
     uint32_t binary_tag;                           /* the kdsl_binary.architecture of its code */
     unsigned traits;                               /* the backend's own */
     void *id, *context;

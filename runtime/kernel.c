@@ -19,6 +19,11 @@ static uint64_t parameter_size(const kdsl_kernel_descriptor *kernel) {
     return size + (-size & 7) + 8 * (kernel->extent_count + UINT64_C(2));
 }
 
+bool suits_device(const kdsl_variant *variant, const Hardware *device) {
+    return variant->target == device->info.target &&
+           !(variant->needs & (device->is_serial ? KDSL_NEEDS_BARRIERS : KDSL_NEEDS_SERIAL));
+}
+
 kdsl_status variant_fits(const Hardware *device, const kdsl_kernel_descriptor *kernel,
                          const kdsl_variant *variant) {
     const kdsl_device_info *info = &device->info;

@@ -79,7 +79,7 @@ static kdsl_status choose_variant(kdsl_launch *launch, const Binding *binding) {
     kdsl_status refusal = KDSL_OK;
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         const kdsl_variant *variant = launch->variant = &kernel->variants[i];
-        if (variant->target != device->info.target || !suits_arguments(variant, binding)) continue;
+        if (!suits_device(variant, device) || !suits_arguments(variant, binding)) continue;
         refusal = launch->kernel->code[i] ? KDSL_OK : variant_fits(device, kernel, variant);
         if (!refusal) refusal = count_blocks(kernel, variant, items, &launch->blocks);
         if (!refusal) return KDSL_OK;
@@ -218,11 +218,12 @@ void kdsl_launch_free(kdsl_launch *launch) {
 /* ---- Running ---- */
 
 static kdsl_status dispatch(kdsl_launch *launch, bool finish, void **start, void **end) {
+    const kdsl_variant *variant = launch->variant;
+    uint32_t threads = finish ? variant->finish_block_size : variant->block_size;
     Dispatch run = {.code = launch->code,
                     .function = finish ? launch->code->finish : launch->code->entry,
                     .blocks = finish ? 1 : launch->blocks,
-                    .block_size =
-                        finish ? launch->variant->finish_block_size : launch->variant->block_size,
+                    .block_size = variant->needs & KDSL_NEEDS_SERIAL ? 1 : threads,
                     .argument_count = launch->argument_count,
                     .arguments = launch->arguments,
                     .sizes = launch->sizes,

@@ -67,6 +67,8 @@ kdsl_status kernel_code(kdsl_kernel *kernel, const kdsl_variant *variant, Code *
 /* The variant's machine code for the device, if the device will give it. */
 kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image);
 
+bool suits_device(const kdsl_variant *variant, const Hardware *device);
+
 /* Fails, naming the resource and the limit, if the device cannot run the variant. */
 kdsl_status variant_fits(const Hardware *device, const kdsl_kernel_descriptor *kernel,
                          const kdsl_variant *variant);

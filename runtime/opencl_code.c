@@ -4,21 +4,20 @@
 #include "cache.h"
 #include "opencl_api.h"
 
-static Phrase build_options(const Hardware *device, const kdsl_variant *variant) {
+static Phrase build_options(const Hardware *device) {
     /* Without -w, some compilers print their warnings on the host's standard error. */
     Phrase options = {"-cl-std=CL1.2 -w"};
     if (device->traits & ROUNDS_DIVISION)
         append(&options, " -cl-fp32-correctly-rounded-divide-sqrt");
     if (device->traits & IS_NVIDIA) append(&options, " -DKDSL_NVIDIA");
-    if ((device->traits & IS_POCL) && (variant->needs & KDSL_NEEDS_BRANCHED_BARRIERS))
-        append(&options, " -cl-opt-disable");
     return options;
 }
 
 kdsl_status opencl_identify_compiler(const Hardware *device, const kdsl_variant *variant,
                                      Digest *identity) {
+    (void)variant;
     Digest maker = digest_text((Digest){device->binary_tag}, device->info.driver);
-    *identity = digest_text(maker, build_options(device, variant).text);
+    *identity = digest_text(maker, build_options(device).text);
     return KDSL_OK;
 }
 
@@ -40,8 +39,8 @@ static kdsl_status report_log(const Hardware *device, const kdsl_variant *varian
 
 static kdsl_status build_program(const Hardware *device, const kdsl_variant *variant, Code *code) {
     cl_device_id id = device->id;
-    cl_int result = opencl.clBuildProgram(code->program, 1, &id,
-                                          build_options(device, variant).text, NULL, NULL);
+    cl_int result =
+        opencl.clBuildProgram(code->program, 1, &id, build_options(device).text, NULL, NULL);
     if (result == CL_BUILD_PROGRAM_FAILURE) return report_log(device, variant, code->program);
     TRY(opencl_check("clBuildProgram", result));
     TRY_CREATE(code->entry, clCreateKernel, code->program, variant->entry);

@@ -5,10 +5,9 @@
 #include <locale.h>
 #include <stdlib.h>
 
-#include "clang/verify_source.h"
 #include "emit/emit.h"
 #include "front/front.h"
-
+#include "clang/verify_source.h"
 
 struct Program {
     Arena arena;
@@ -219,6 +218,9 @@ static void lower(Program *program, const Kernel *kernel, kdsl_target target, Va
                         is_fast ? "fast" : "general");
         if (!lower_kernel(lowering)) return;
         PUSH(&program->arena, *variants, lowering);
+        if (target_table(target)->has_serial_devices &&
+            (lowering->variant.needs & KDSL_NEEDS_BARRIERS))
+            PUSH(&program->arena, *variants, serial_twin(lowering));
     }
 }
 

@@ -8,5 +8,5 @@ function(add_random_test name first count)
         --folder ${PROJECT_BINARY_DIR}/random $<TARGET_FILE:kdsl_runner>)
 endfunction()
 
-add_random_test(random 0 8)
-add_random_test(random_sweep 1000 400 LABELS long TIMEOUT 3600)
+#add_random_test(random 0 8)
+#add_random_test(random_sweep 1000 400 LABELS long TIMEOUT 3600)

@@ -17,7 +17,7 @@ def run(command, path, text):
     """The runner's status and complaints. Oclgrind complains, but leaves the status at 0."""
     path.write_text(text, encoding="utf-8")
     try:
-        done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=120)
+        done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=30)
     except subprocess.TimeoutExpired:
         return 1, "timed out"
     if done.returncode in (0, SKIPPED) and not done.stderr:

@@ -6,6 +6,7 @@ that no rounding happens, however a compiler fuses or orders their sums.
 
 import math
 import operator
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -246,5 +247,6 @@ def data_text(type, value):
         return f"{value[0]}{value[1]:+}i"
     if type.parts:
         types = type.parts * len(value) if type.kind == "array" else type.parts
-        return f"[{','.join(map(data_text, types, value))}]"
+        inside = ",".join(map(data_text, types, value))
+        return f"[{re.sub(r'[][]', '', inside) if type.kind == 'struct' else inside}]"
     return source_text(type, value) if type is BOOL else str(value)

@@ -81,48 +81,11 @@ TEST(an_out_of_order_queue_is_refused) {
     clReleaseCommandQueue(native);
 }
 
-/* PoCL 3.1's optimiser has every item of the group do the last line. */
-TEST(barriers_in_branches_work_from_source_and_from_a_binary) {
-    kdsl_variant variant = {
-        .target = KDSL_TARGET_OPENCL,
-        .needs = KDSL_NEEDS_BRANCHED_BARRIERS,
-        .entry = "mark",
-        .block_size = 64,
-        .items_per_block = 64,
-        .source = "__kernel void mark(__global const int *x, __global int *y, int flag, long n,\n"
-                  "                   __global int *fault) {\n"
-                  "    size_t l = get_local_id(0), g = get_global_id(0);\n"
-                  "    if (flag > 1) { barrier(CLK_LOCAL_MEM_FENCE); if (l == 3) y[g] += 1; }\n"
-                  "    if (l == 0) y[g] += 1;\n"
-                  "}\n"};
-    kdsl_kernel_descriptor mark = scale_kernel;
-    mark.variant_count = 1;
-    mark.variants = &variant;
-    kdsl_module *modules[2];
-    void *bytes;
-    size_t size;
-    assert_ok(kdsl_module_create(device, LIST(const kdsl_kernel_descriptor *, &mark), &modules[0]));
-    assert_ok(kdsl_module_save(modules[0], &bytes, &size));
-    assert_ok(kdsl_module_load(device, bytes, size, &modules[1]));
-    kdsl_free(bytes);
-    for (int round = 0; round < 2; round++) {
-        kdsl_kernel *kernel;
-        kdsl_buffer *y = counting(0, 128);
-        assert_ok(kdsl_module_kernel(modules[round], mark.name, &kernel));
-        assert_ok(kdsl_run(queue, kernel,
-                           ARGUMENTS(kdsl_pass_buffer(y), kdsl_pass_buffer(y), PASS_INT(3))));
-        for (int i = 0; i < 128; i++)
-            assert_int_equal(int_at(y, i), i + (i % 64 == 0 || i % 64 == 3));
-        kdsl_buffer_free(y), kdsl_module_free(modules[round]);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_the_hosts_context_queue_and_memory),
         cmocka_unit_test(memory_objects_are_released),
         cmocka_unit_test(an_out_of_order_queue_is_refused),
-        cmocka_unit_test(barriers_in_branches_work_from_source_and_from_a_binary),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }

@@ -94,10 +94,9 @@ static Code real_code(Emitter *emitter, const Instr *constant) {
     const char *suffix = constant->type == TYPE(FLOAT) ? "f" : "",
                *sign = signbit(value) ? "-" : "";
     emitter->uses_doubles |= !*suffix;
-    if (isnan(value))
-        return signed_code(string_printf(emitter->arena, "%s__builtin_nan%s(\"\")", sign, suffix));
-    if (isinf(value))
-        return signed_code(string_printf(emitter->arena, "%s__builtin_huge_val%s()", sign, suffix));
+    const char *const *special = isnan(value) ? emitter->target->nans : emitter->target->infinities;
+    if (!isfinite(value))
+        return signed_code(string_printf(emitter->arena, "%s%s", sign, special[!*suffix]));
     return signed_code(string_printf(emitter->arena, "%s%s",
                                      string_of_real(emitter->arena, value, *suffix), suffix));
 }

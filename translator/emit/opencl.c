@@ -109,8 +109,11 @@ static const Spelling spellings[] = {
 const Target opencl_target = {
     .name = "OpenCL C 1.2",
     .lanes = 1,
+    .has_serial_devices = true,
     .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float",
                 "double"},
+    .infinities = {"INFINITY", "HUGE_VAL"},
+    .nans = {"__builtin_nanf(\"\")", "__builtin_nan(\"\")"},
     .long_suffix = "L",
     .long_modifier = "l",
     .spaces = {"", "", "__local ", "__global ", "__constant "},

@@ -205,6 +205,11 @@ static void add_comment(Emitter *emitter, const char *sentences) {
 static void describe_launch(Emitter *emitter, const Lowering *lowering) {
     const kdsl_kernel_descriptor *kernel = &lowering->kernel->signature;
     const kdsl_variant *variant = &lowering->variant;
+    if (variant->needs & KDSL_NEEDS_SERIAL) {
+        add_comment(emitter,
+                    "The same for PoCL, which miscompiles barriers. Launch one thread a block.");
+        return;
+    }
     Text items = {.arena = emitter->arena}, text = {.arena = emitter->arena};
     for (uint32_t k = 0; k < kernel->range_count; k++)
         text_printf(&items, strchr(kernel->ranges[k].text, ' ') ? "%s(%s)" : "%s%s", k ? " * " : "",
@@ -242,13 +247,15 @@ static const char *entry_name(Emitter *emitter, const Lowering *lowering, const 
     text_add(&text, "kdsl_kernel_");
     for (const char *at = lowering->kernel->signature.name; *at; at++)
         if (*at != ' ' && *at != '>') text_add_bytes(&text, at, 1);
-    text_printf(&text, "%s%s", lowering->is_fast ? "_fast" : "", suffix);
+    text_printf(&text, "%s%s%s", lowering->is_fast ? "_fast" : "",
+                lowering->variant.needs & KDSL_NEEDS_SERIAL ? "_serial" : "", suffix);
     return unique_name(emitter, ascii_name(emitter, text.bytes));
 }
 
 static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size,
                          const Lowering *lowering) {
     const Target *target = emitter->target;
+    if (lowering->variant.needs & KDSL_NEEDS_SERIAL) block_size = 1;
     const char *head =
         string_printf(emitter->arena,
                       lowering->has_own_loops ? target->looping_entry : target->entry, block_size);

@@ -41,7 +41,9 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t lanes; /* threads that can read each other's registers; 1 if that is not known */
+    bool has_serial_devices; /* which need each variant again, without barriers */
     const char *scalars[TYPE_DOUBLE + 1];
+    const char *infinities[2], *nans[2]; /* constant expressions: float, then double */
     const char *long_suffix, *long_modifier;
     const char *spaces[SPACE_CONSTANT + 1]; /* in a pointer's type */
     const char *shared_variable, *restrict_word;

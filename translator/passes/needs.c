@@ -10,28 +10,6 @@ uint32_t first_double_line(Context *context, Function *function) {
     return 0;
 }
 
-static bool holds_barrier(const Instr *construct) {
-    for (unsigned k = 0; k < block_count(construct); k++)
-        if (block_effects(&construct->blocks[k]) & COLLECTIVE) return true;
-    return false;
-}
-
-/* PoCL is right only when each barrier is reached by falling through plain loops. */
-static bool has_branched_barriers(const Function *entry) {
-    bool has_returned = false;
-    FOR_EACH (instr, &entry->body) {
-        if (instr->op == OP_IF && holds_barrier(instr)) return true;
-        if ((instr->op == OP_BREAK || instr->op == OP_CONTINUE) && holds_barrier(instr->target))
-            return true;
-        if (instr->op == OP_BARRIER && has_returned) return true;
-        if (instr->op != OP_RETURN) continue;
-        has_returned = true;
-        for (const Instr *outer = instr->parent->owner; outer; outer = outer->parent->owner)
-            if (holds_barrier(outer)) return true;
-    }
-    return false;
-}
-
 static bool is_first_visit(Arena *arena, Map *seen, void *thing) {
     void **slot = map_slot(arena, seen, (const void *)&thing, sizeof thing);
     return *slot ? false : (*slot = thing) != NULL;
@@ -43,6 +21,7 @@ static void measure(Lowering *lowering, Function *function, Map *seen) {
     FOR_EACH (instr, &function->body) {
         if (instr->op >= OP_ATOMIC_ADD && instr->op <= OP_ATOMIC_CAS && instr->type->size == 8)
             variant->needs |= KDSL_NEEDS_WIDE_ATOMICS;
+        if (instr->op == OP_BARRIER) variant->needs |= KDSL_NEEDS_BARRIERS;
         if (instr->op == OP_CALL && is_first_visit(arena, seen, instr->callee))
             measure(lowering, instr->callee, seen);
         for (unsigned k = 0; k < instr->count; k++)
@@ -63,5 +42,4 @@ void measure_needs(Lowering *lowering, Function *entry) {
     if (shared > variant->shared_size) variant->shared_size = shared;
     if (entry->private_size > variant->private_size) variant->private_size = entry->private_size;
     if (entry->uses_doubles) variant->needs |= KDSL_NEEDS_DOUBLES;
-    if (has_branched_barriers(entry)) variant->needs |= KDSL_NEEDS_BRANCHED_BARRIERS;
 }

@@ -28,8 +28,9 @@ typedef struct {
 
 /* pipeline.c */
 extern const char pass_names[];
-bool lower_kernel(Lowering *lowering);   /* false after an error */
-bool analyse_kernel(Lowering *lowering); /* only as far as errors can be found */
+bool lower_kernel(Lowering *lowering);          /* false after an error */
+bool analyse_kernel(Lowering *lowering);        /* only as far as errors can be found */
+Lowering *serial_twin(const Lowering *lowered); /* the same variant without barriers */
 Function *simplified(const Lowering *lowering, Function *function);
 Function *finished(const Lowering *lowering, Function *function);
 
@@ -41,6 +42,7 @@ Function *lower_faults(Lowering *lowering, Function *function);
 Function *map_items(Lowering *lowering, Function *function);
 Function *finish_reductions(Lowering *lowering, Function *function);
 Function *lower_groups(const Lowering *lowering, Function *function, uint32_t block_size);
+Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size);
 Function *fuse_products(const Lowering *lowering, Function *function);
 
 /* These change or annotate the function itself. */

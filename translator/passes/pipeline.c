@@ -2,7 +2,7 @@
 #include "ir/formula.h"
 #include "passes/passes.h"
 
-const char pass_names[] = "check simplify prove widen faults map groups fuse";
+const char pass_names[] = "check simplify prove widen faults map groups fuse serialise";
 
 static Function *after(const Lowering *lowering, const char *pass, Function *function) {
     verify_function(lowering->context, function, pass);
@@ -117,4 +117,22 @@ bool lower_kernel(Lowering *lowering) {
     variant->fault_site_count = (uint32_t)lowering->fault_sites.count;
     variant->fault_sites = lowering->fault_sites.items;
     return true;
+}
+
+static Function *serialise_entry(Lowering *twin, Function *entry, uint32_t block_size) {
+    entry = after(twin, "serialise", serialise_block(twin, entry, block_size));
+    uint64_t share = (entry->private_size + block_size - 1) / block_size;
+    if (share > twin->variant.private_size) twin->variant.private_size = share;
+    return entry;
+}
+
+Lowering *serial_twin(const Lowering *lowered) {
+    Lowering *twin = arena_copy(lowered->context->arena, lowered, 1, sizeof *twin);
+    kdsl_variant *variant = &twin->variant;
+    variant->name = twin->is_fast ? "serial fast" : "serial general";
+    variant->needs ^= KDSL_NEEDS_BARRIERS | KDSL_NEEDS_SERIAL;
+    twin->entry = serialise_entry(twin, twin->entry, variant->block_size);
+    if (twin->finish)
+        twin->finish = serialise_entry(twin, twin->finish, variant->finish_block_size);
+    return twin;
 }
