@@ -41,6 +41,9 @@ static const Spelling spellings[] = {
     CALL(OP_HIGH, DOUBLES, "__double2hiint($0)"),
     CALL(OP_LOW, DOUBLES, "__double2loint($0)"),
     CALL(OP_JOIN, INTS, "__hiloint2double($0, $1)"),
+    /* Both sides are harmless, and for && or || NVCC would sometimes branch twice. */
+    {OP_AND, BOOLS, 0, 0, BITWISE, "$0 & $1", NULL},
+    {OP_OR, BOOLS, 0, 0, BITWISE, "$0 | $1", NULL},
     CALL(OP_RARE, BOOLS, "__builtin_expect($0, 0)"),
 
     SEED(OP_RCP_SEED, FLOATS, "rcp_seed", "rcp.approx.ftz.f32", "f"),

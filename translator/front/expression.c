@@ -51,22 +51,6 @@ static Operand check_name(Checker *checker, const Node *node) {
 
 /* ---- Choices: ?:, && and || ---- */
 
-/* Whether a block is short, and harmless to run when its condition does not hold. */
-static bool can_run_early(const Block *block) {
-    enum { MOST_INSTRUCTIONS = 24 };
-    unsigned count = 0;
-    FOR_INSTRS (instr, block) {
-        const Instr *place = instr->op == OP_LOAD ? instr->operands[0] : NULL;
-        while (place && place->op == OP_MEMBER) place = place->operands[0];
-        bool reads_variable = place && place->op == OP_VARIABLE && place->space == SPACE_PRIVATE;
-        bool is_costly = instr->op == OP_CALL || instr->op == OP_SQRT || instr->op == OP_RSQRT ||
-                         (is_division(instr->op) && !is_constant(instr->operands[1]));
-        if (++count > MOST_INSTRUCTIONS || is_costly || (effects_of(instr) && !reads_variable))
-            return false;
-    }
-    return true;
-}
-
 /* A branch, after the variable that will hold its result. */
 static Instr *start_choice(Checker *checker, Instr *condition) {
     build_variable(&checker->builder, NULL, TYPE(BOOL), NULL);

@@ -21,6 +21,7 @@ static Instr *integer_identity(Builder *builder, Op op, Instr *a, Instr *b) {
     Instr *zero = constant_zero(builder->context, a->type);
     Instr *one = constant_integer(builder->context, a->type, 1);
     Instr *all = constant_integer(builder->context, a->type, -1);
+    if ((op == OP_AND || op == OP_OR) && b->op == op && b->operands[0] == a) return b;
     switch (op) {
     case OP_ADD: return a == zero ? b : b == zero ? a : rejoined(a, b);
     case OP_SUBTRACT: return b == zero ? a : a == b ? zero : NULL;

@@ -128,6 +128,9 @@ Op negated(Op op);
 unsigned effects_of(const Instr *instr);
 unsigned block_effects(const Block *block);
 
+/* Whether a block is short, and harmless to run when its condition does not hold. */
+bool can_run_early(const Block *block);
+
 /* The variable, parameter or table that a reference points into. */
 Instr *root_of(Instr *reference);
 

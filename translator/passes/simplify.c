@@ -18,7 +18,7 @@ typedef struct {
     /* Each write gives its variable a new version, in `mark`. All other memory has one version
      * between it, since any of it may overlap. */
     unsigned latest_version, outer_version;
-    unsigned jumps; /* built so far */
+    unsigned jumps, expansions; /* built so far */
 } Simplifier;
 
 /* ---- Memory ---- */
@@ -140,6 +140,7 @@ static Instr *expand_call(Simplifier *simplifier, Function *callee, const Instr 
     FOR_EACH (instr, &callee->body)
         returns_early |= instr->op == OP_RETURN && instr != callee->body.last;
 
+    simplifier->expansions++;
     Expansion outer = simplifier->expansion;
     simplifier->expansion = (Expansion){.is_active = true, .is_library = callee->is_library};
     Block *outer_block = NULL;
@@ -179,6 +180,36 @@ static Instr *simplify_call(Simplifier *simplifier, Instr *old) {
     model.callee = callee;
     forget_writes(simplifier, old, NULL);
     return build(&simplifier->rewriter.builder, model);
+}
+
+/* ---- Choices ---- */
+
+/* A choice whose arms make calls is a branch. Once the calls are expanded, it may turn out short
+ * enough to be a selection. Later that would be unsafe, as proofs lean on the condition. */
+static Instr *simplify_branch(Simplifier *simplifier, Instr *old) {
+    Builder *builder = &simplifier->rewriter.builder;
+    unsigned expansions = simplifier->expansions;
+    Instr *branch = copy_instr(&simplifier->rewriter, old);
+    if (!branch || expansions == simplifier->expansions) return branch;
+    Instr *stores[] = {branch->blocks[THEN].last, branch->blocks[ELSE_BLOCK].last};
+    for (unsigned k = 0; k < 2; k++)
+        if (!stores[k] || stores[k]->op != OP_STORE ||
+            !is_private_variable(stores[k]->operands[0]) ||
+            stores[k]->operands[0] != stores[0]->operands[0])
+            return branch;
+
+    for (unsigned k = 0; k < 2; k++) block_remove(stores[k]);
+    if (!can_run_early(&branch->blocks[THEN]) || !can_run_early(&branch->blocks[ELSE_BLOCK])) {
+        for (unsigned k = 0; k < 2; k++) block_insert(&branch->blocks[k], NULL, stores[k]);
+        return branch;
+    }
+    for (unsigned k = 0; k < 2; k++) block_move(branch->blocks[k].first, branch->parent, branch);
+    block_remove(branch);
+    note_read(stores[0]->operands[0]);
+    Instr *chosen =
+        BUILD(builder, SELECT, branch->operands[0], stores[0]->operands[1], stores[1]->operands[1]);
+    store(simplifier, stores[0]->operands[0], chosen, 0);
+    return NULL;
 }
 
 /* ---- Loops ---- */
@@ -228,6 +259,7 @@ static Instr *simplify_instr(Simplifier *simplifier, Instr *old) {
         store(simplifier, copy_of(old->operands[0]), copy_of(old->operands[1]), old->flags);
         return NULL;
     case OP_CALL: return simplify_call(simplifier, old);
+    case OP_IF: return simplify_branch(simplifier, old);
     case OP_LOOP: return simplify_loop(simplifier, old);
     case OP_RETURN:
         if (!simplifier->expansion.is_active) break;
