@@ -131,7 +131,7 @@ static Instr *landing(const Serialiser *serialiser, Op jump, const Instr *target
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     Serialiser *serialiser = (Serialiser *)rewriter;
     Builder *builder = &rewriter->builder;
-    if (old->op == OP_THREAD) return serialiser->threads.counter;
+    if (old->op == OP_THREAD) return build_convert(builder, old->type, serialiser->threads.counter);
     if (old->op == OP_VARIABLE && (old->space == SPACE_SHARED || (old->mark & OUTLIVES)))
         return place_for(serialiser, old);
     if (old->op == OP_CLEAR && (old->operands[0]->mark & OUTLIVES)) {
