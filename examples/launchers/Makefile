@@ -11,5 +11,8 @@ main.o: quartic.kdsl.h
 %.kdsl.c %.kdsl.h: %.kdsl
 	$(KDSL) compile $< --host $*.kdsl.c --header $*.kdsl.h --depfile $*.kdsl.d
 
+# Keeps Make's built-in rules from "rebuilding" x.kdsl out of x.kdsl.c.
+%.kdsl:
+
 .SECONDARY:
 -include $(wildcard *.kdsl.d)

@@ -16,7 +16,9 @@ RUNTIME_SIZE_LIMIT = 150_000
 class InstalledTest(CommandTest):
     def setUp(self):
         super().setUp()
-        self.call("cmake", "--install", BUILD, "--prefix", "first", "--strip")
+        # Naming the only component leaves the manifest of the user's own install alone.
+        install = ["cmake", "--install", BUILD, "--component", "Unspecified", "--strip"]
+        self.call(*install, "--prefix", "first")
         self.prefix = Path("first").rename("prefix").resolve()
         (pkgconfig,) = self.prefix.glob("**/pkgconfig")
         self.libraries = pkgconfig.parent
