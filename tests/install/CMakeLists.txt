@@ -3,7 +3,7 @@
 enable_language(CXX)
 find_package(MPI REQUIRED COMPONENTS C)
 set(examples ${PROJECT_SOURCE_DIR}/examples)
-add_library(outside_programs OBJECT EXCLUDE_FROM_ALL
+add_library(outside_programs OBJECT
     ${examples}/contour/main.c ${examples}/launchers/main.c ${examples}/nbody_mpi/main.c
     options/main.cpp)
 kdsl_add_kernels(outside_programs ${examples}/quartic.kdsl INSTANCES solve<float>)

@@ -256,31 +256,21 @@ static void write_descriptor(const Writer *writer, const kdsl_kernel_descriptor 
 
 /* ---- Functions ---- */
 
-/* Declares the array kdsl_arguments, unless it would be empty, and returns its length. */
-static uint32_t write_arguments(const Writer *writer, const kdsl_kernel_descriptor *kernel) {
+static void write_arguments(const Writer *writer, const kdsl_kernel_descriptor *kernel) {
     FILE *out = writer->out;
-    uint32_t count = kernel->parameter_count;
-    if (count + kernel->extent_count == 0) return 0;
     fputs("    const kdsl_argument kdsl_arguments[] = {\n", out);
-    for (const kdsl_parameter *p = kernel->parameters; p < kernel->parameters + count; p++) {
-        const char *name = c_name(writer, p->name);
-        if (p->role == KDSL_BY_VALUE) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const kdsl_parameter *parameter = &kernel->parameters[i];
+        const char *name = c_name(writer, parameter->name);
+        if (parameter->role == KDSL_BY_VALUE) {
             fputs("        kdsl_pass_value(KDSL_", out);
-            write_upper_case(out, kind_name(p->type->kind));
+            write_upper_case(out, kind_name(parameter->type->kind));
             fprintf(out, ", &%s, sizeof %s),\n", name, name);
         } else {
             fprintf(out, "        kdsl_pass_buffer(%s.buffer),\n", name);
         }
     }
-    for (uint32_t i = 0; i < kernel->extent_count; i++) {
-        if (!is_free_extent(kernel, i)) continue;
-        fputs("        kdsl_pass_extent(", out);
-        write_string(out, NULL, kernel->extent_names[i]);
-        fprintf(out, " %s),\n", c_name(writer, kernel->extent_names[i]));
-        count++;
-    }
     fputs("    };\n", out);
-    return count;
 }
 
 static void write_function(const Writer *writer, const kdsl_kernel_descriptor *kernel,
@@ -288,7 +278,8 @@ static void write_function(const Writer *writer, const kdsl_kernel_descriptor *k
     fputc('\n', writer->out);
     write_prototype(writer, kernel, prepares);
     fputs(" {\n", writer->out);
-    uint32_t count = write_arguments(writer, kernel);
+    uint32_t count = kernel->parameter_count;
+    if (count) write_arguments(writer, kernel);
     fprintf(writer->out, "    return kdsl_descriptor_%s(queue, &%s_descriptor, %s, %u%s);\n}\n",
             prepares ? "prepare" : "run", launcher_name(writer->module, kernel),
             count ? "kdsl_arguments" : "NULL", count, prepares ? ", launch" : "");

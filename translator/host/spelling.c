@@ -150,17 +150,6 @@ const char *comment_text(const Writer *writer, const char *text) {
 
 /* ---- Prototypes ---- */
 
-bool is_free_extent(const kdsl_kernel_descriptor *kernel, uint32_t extent) {
-    for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        for (uint32_t axis = 0; axis < kernel->parameters[i].rank; axis++) {
-            const kdsl_formula *formula = &kernel->parameters[i].shape[axis];
-            if (formula->step_count == 1 && formula->steps->operation == KDSL_PUSH_EXTENT &&
-                formula->steps->index == extent)
-                return false;
-        }
-    return true;
-}
-
 static void write_parameter(FILE *out, int *column, const char *type, const char *name) {
     bool fits = *column + strlen(type) + strlen(name) + sizeof ",  );" <= LINE_WIDTH;
     if (!fits) *column = 0;
@@ -179,9 +168,6 @@ void write_prototype(const Writer *writer, const kdsl_kernel_descriptor *kernel,
                 : writer->module->format("kdsl_%s_array", element_name(writer, parameter->type));
         write_parameter(out, &column, type, c_name(writer, parameter->name));
     }
-    for (uint32_t i = 0; i < kernel->extent_count; i++)
-        if (is_free_extent(kernel, i))
-            write_parameter(out, &column, "int64_t", c_name(writer, kernel->extent_names[i]));
     if (prepares) write_parameter(out, &column, "kdsl_launch", "**launch");
     fputc(')', out);
 }

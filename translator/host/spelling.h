@@ -30,9 +30,6 @@ const char *launcher_name(const HostModule *module, const kdsl_kernel_descriptor
 /* The text with nothing left in it that could end or nest a comment. */
 const char *comment_text(const Writer *writer, const char *text);
 
-/* Whether a launcher takes the extent as an argument, because no array's shape fixes it. */
-bool is_free_extent(const kdsl_kernel_descriptor *kernel, uint32_t extent);
-
 /* The head of a kernel's launcher, or of its twin that only prepares the launch. */
 void write_prototype(const Writer *writer, const kdsl_kernel_descriptor *kernel, bool prepares);
 
