@@ -90,7 +90,7 @@ class Launchers(InstalledTest):
         program = Path("out/options").read_bytes()
         self.assertIn(b"-arch sm_80", program)
         self.assertIn(b"-arch sm_90", program)
-        self.assertIn("OpenCL", self.output("out/options"))
+        self.assertIn("not compiled for the target opencl", self.output("out/options"))
 
 
 class Fetched(InstalledTest):
