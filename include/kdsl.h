@@ -9,7 +9,7 @@
  *     kdsl_run(queue, kernel, (kdsl_argument[]){kdsl_pass_buffer(z), kdsl_pass_buffer(z)}, 2);
  *     kdsl_read(queue, z, 0, host, sizeof host);
  *
- * Part one is KDSL::runtime, which has no compiler. Part two needs KDSL::kdsl.
+ * Part one is KDSL::runtime, which has no compiler. Part two needs KDSL::kdsl, and three KDSL::fft.
  *
  * A call that can fail returns a status, explains itself in kdsl_message(), and sets the handle it
  * would have returned to null. Objects keep alive what they were made from, so free them in any
@@ -471,6 +471,31 @@ KDSL_API const kdsl_value *kdsl_call_results(const kdsl_call *call, size_t *coun
 
 /** Frees the call and its results. */
 KDSL_API void kdsl_call_free(kdsl_call *call);
+
+/* ================================= Part three: KDSL::fft ====================================== */
+
+/** A planned Fourier transform, by cuFFT or VkFFT. It serves one thread at a time. */
+typedef struct kdsl_fft kdsl_fft;
+
+/** As in NumPy: forward has the factor exp(-2 pi i jk / n), and only the inverse is divided by n.
+ */
+typedef enum kdsl_direction { KDSL_FORWARD, KDSL_INVERSE } kdsl_direction;
+
+/** Plans the transform of a signal over one to three axes, of any length, batched over the others.
+ * Negative axes count from the end. A KDSL_CFLOAT or KDSL_CDOUBLE signal has a spectrum of its own
+ * kind and shape. A KDSL_FLOAT or KDSL_DOUBLE one has a complex spectrum that is n/2 + 1 long on
+ * the axis listed last, as with numpy.fft.rfftn. `kind` and `shape` are the signal's in both
+ * directions. */
+KDSL_API kdsl_status kdsl_fft_create(kdsl_queue *queue, kdsl_direction direction, kdsl_kind kind,
+                                     kdsl_shape shape, const int *axes, size_t axis_count,
+                                     kdsl_fft **fft);
+
+/** Enqueues the transform, any number of times. `to` may be `from` if the signal is complex;
+ * otherwise the two must not overlap, and `from` is left as it is. */
+KDSL_API kdsl_status kdsl_fft_run(kdsl_fft *fft, kdsl_buffer *to, kdsl_buffer *from);
+
+/** Waits for the queue and frees the plan. */
+KDSL_API void kdsl_fft_free(kdsl_fft *fft);
 
 #ifdef __cplusplus
 }
