@@ -33,8 +33,10 @@ static const char cuda_declarations[] =
     "template <class T> T __shfl_sync(unsigned, T, int); void __syncthreads();\n"
     "extern \"C\" int printf(const char *, ...);\n";
 
-static const char *const cuda_flags[] = {"-xc++", "--target=nvptx64-nvidia-cuda", "-Wall",
-                                         "-Wextra"};
+/* Guards are joined with & and | on purpose, which keeps nvcc from branching on each. */
+static const char *const cuda_flags[] = {
+    "-xc++",   "--target=nvptx64-nvidia-cuda",    "-Wall",
+    "-Wextra", "-Wno-bitwise-instead-of-logical", "-Wno-bitwise-conditional-parentheses"};
 static const char *const opencl_flags[] = {"-xcl", "--target=spir64", "-cl-std=CL1.2", "-Wall",
                                            "-Wextra"};
 

@@ -49,7 +49,7 @@ typedef struct {
     Map symbols; /* names at file scope, by what they name */
     Map taken;   /* every name that is in scope */
     Map defined_helpers, table_uses, heat;
-    bool uses_doubles;
+    bool uses_doubles, prints;
 
     /* The function being printed. */
     Plan *plans;

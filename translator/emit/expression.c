@@ -187,6 +187,7 @@ static Code spell_call(Emitter *emitter, const Instr *call, const char *opening)
 
 static Code spell_print(Emitter *emitter, const Instr *print) {
     Text format = {.arena = emitter->arena};
+    emitter->prints = true;
     for (const char *at = print->text; *at; at++)
         if (*at == LONG_MODIFIER)
             text_add(&format, emitter->target->long_modifier);

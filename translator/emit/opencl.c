@@ -130,5 +130,6 @@ const Target opencl_target = {
     .zero = "{0}",
     .preamble = "#pragma OPENCL FP_CONTRACT OFF\n",
     .doubles_preamble = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .printing_preamble = "#pragma clang diagnostic ignored \"-Wformat\" // PoCL needs %lg\n",
     .spellings = spellings,
 };
