@@ -177,15 +177,19 @@ int main(int argc, char **argv) {
     build_kernels(&benchmark);
 
     print_heading(info);
+    bool wrong = false;
     for (int precision = 0; precision < 2; precision++) {
         for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
             if (benchmark.selected[function]) measure(&benchmark, precision, function);
         putchar('\n');
+        wrong |= rig_was_wrong(benchmark.rigs[precision]);
+        wrong |= rig_was_wrong(benchmark.opencl_rigs[precision]);
         rig_free(benchmark.rigs[precision]);
         rig_free(benchmark.opencl_rigs[precision]);
     }
     for (size_t i = 0; i < sizeof goals / sizeof *goals; i++) report(&benchmark, &goals[i]);
     kdsl_device_free(twin);
     kdsl_device_free(device);
+    if (wrong) bench_fail("some results were wrong");
     return 0;
 }

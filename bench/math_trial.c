@@ -27,7 +27,7 @@ const FunctionRow math_functions[] = {MATH_FUNCTIONS(ROW)};
 struct Rig {
     kdsl_device *device;
     kdsl_queue *queue;
-    bool is_double;
+    bool is_double, was_wrong;
     int items, streamed;
     double copy_rate; /* of complex numbers */
     Wide inputs[DATA_COUNT][2][DISTINCT];
@@ -121,6 +121,10 @@ Rig *rig_create(kdsl_device *device, bool is_double) {
     rig->real_results = create_buffer(rig, false, rig->streamed);
     rig->copy_rate = 1e-6 * rig->streamed / bench_time(rig->queue, enqueue_copy, rig);
     return rig;
+}
+
+bool rig_was_wrong(const Rig *rig) {
+    return rig && rig->was_wrong;
 }
 
 void rig_free(Rig *rig) {
@@ -275,11 +279,12 @@ static double checked_rate(Rig *rig, Trial trial) {
     bench_check(kdsl_zero(rig->queue, trial.results));
     double milliseconds = bench_time_launch(rig->queue, launch);
     kdsl_launch_free(launch);
-    if (!results_are_right(rig, trial))
-        bench_fail("%s is wrong in %s on %s, with data set %d",
-                   math_functions[trial.function].expression, rig->is_double ? "double" : "float",
-                   kdsl_device_describe(rig->device)->id, trial.data);
-    return rate(trial, milliseconds);
+    if (results_are_right(rig, trial)) return rate(trial, milliseconds);
+    rig->was_wrong = true;
+    fprintf(stderr, "%s is wrong in %s on %s, with data set %d\n",
+            math_functions[trial.function].expression, rig->is_double ? "double" : "float",
+            kdsl_device_describe(rig->device)->id, trial.data);
+    return NAN;
 }
 
 double kdsl_rate(Rig *rig, MathFunction function, DataSet data) {

@@ -30,12 +30,13 @@ extern const FunctionRow math_functions[MATH_FUNCTION_COUNT];
 typedef struct Rig Rig;
 
 Rig *rig_create(kdsl_device *device, bool is_double);
+bool rig_was_wrong(const Rig *rig);
 void rig_free(Rig *rig);
 
 /* Builds a function's kernels ahead of their timing. Threads may build different functions. */
 void rig_build(Rig *rig, MathFunction function, bool streaming);
 
-/* These two fail if a result is wrong. */
+/* If a result is wrong, these two say so and give NaN, and the rig remembers. */
 double kdsl_rate(Rig *rig, MathFunction function, DataSet data);
 
 /* Streaming through memory: the rate of bytes, as a fraction of that of the device's own copy. */

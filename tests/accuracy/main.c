@@ -144,6 +144,7 @@ static int test(const Subject *subjects, size_t count, kdsl_device **devices,
 
 int main(int argc, char **argv) {
     Options options = read_options(argc, argv);
+    setlinebuf(stdout);
     references_start();
     samples_start();
     options.sweep.cases = cases_load(options.vector_folder);

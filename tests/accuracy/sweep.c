@@ -259,7 +259,6 @@ bool sweep(const Subject *subject, const SweepDevice *devices, int device_count,
     flockfile(stdout);
     for (int device = 0; device < device_count && state->judged; device++)
         print_tally(state, device);
-    fflush(stdout);
     funlockfile(stdout);
     bool passed = most_failures(state) == 0;
     free(state);
