@@ -34,6 +34,7 @@ if(KDSL_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/embed_text.cmake)
 find_package(PkgConfig REQUIRED)
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)

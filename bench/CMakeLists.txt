@@ -24,26 +24,18 @@ target_link_libraries(bench_support PUBLIC KDSL::kdsl m)
 
 # kdsl_add_benchmark(NAME sources... [PEERS file.cu...] [TEXTS files...])
 # Makes the target bench_NAME, which builds bench/NAME. With nvcc it has the PEERS too, and
-# BENCH_CUDA_PEERS is defined. For each of TEXTS, `const char text[] = {#include "FILE.inc"};` gives
-# its contents.
+# BENCH_CUDA_PEERS is defined. TEXTS are embedded as cmake/embed_text.cmake says.
 function(kdsl_add_benchmark name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PEERS;TEXTS")
     add_executable(bench_${name} ${arg_UNPARSED_ARGUMENTS})
     set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(bench_${name} PRIVATE bench_support)
-    target_include_directories(bench_${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    kdsl_embed_text(bench_${name} ${arg_TEXTS})
     if(arg_PEERS AND CMAKE_CUDA_COMPILER)
         target_sources(bench_${name} PRIVATE ${arg_PEERS})
         target_compile_definitions(bench_${name} PRIVATE BENCH_CUDA_PEERS)
         target_include_directories(bench_${name} PRIVATE ${KDSL_CCCL_INCLUDE})
     endif()
-    foreach(text ${arg_TEXTS})
-        file(READ ${text} hex HEX)
-        string(REGEX REPLACE "(..)" "'\\\\x\\1'," characters ${hex})
-        cmake_path(GET text FILENAME file)
-        file(CONFIGURE OUTPUT ${file}.inc CONTENT "${characters}0\n")
-        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text})
-    endforeach()
 endfunction()
 
 kdsl_add_benchmark(math math.c math_trial.c PEERS math_peers.cu TEXTS math_kernels.kdsl.in)

@@ -1,14 +1,17 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/translator/host host)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+find_package(PNG REQUIRED)
 
 # The parts that the test runner shares.
 add_library(kdsl_cli_parts STATIC
-    npy_read.c npy_write.c options.c output.c paths.c process.c report.c value_parse.c value_print.c)
+    machine.c npy_read.c npy_write.c options.c output.c paths.c process.c report.c
+    value_parse.c value_print.c)
 target_include_directories(kdsl_cli_parts PUBLIC .)
 target_link_libraries(kdsl_cli_parts PUBLIC kdsl_host KDSL::kdsl_static PkgConfig::utf8proc m)
 
-add_executable(kdsl_cli compile.c machine.c main.c run.c)
+add_executable(kdsl_cli canvas.c compile.c main.c plot.c run.c)
+kdsl_embed_text(kdsl_cli colours.kdsl)
 add_executable(KDSL::compiler ALIAS kdsl_cli)
-target_link_libraries(kdsl_cli PRIVATE kdsl_cli_parts)
+target_link_libraries(kdsl_cli PRIVATE kdsl_cli_parts PNG::PNG)
 set_target_properties(kdsl_cli PROPERTIES
     OUTPUT_NAME kdsl EXPORT_NAME compiler RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

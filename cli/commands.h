@@ -8,7 +8,11 @@ int command_compile(const Options *options);
 int command_check(const Options *options);
 int command_run(const Options *options);
 int command_eval(const Options *options);
+int command_plot(const Options *options);
 int command_devices(const Options *options);
 int command_cache(const Options *options);
+
+/* A queue on the device that the options choose. */
+kdsl_queue *open_queue(const Options *options);
 
 #endif

@@ -44,7 +44,6 @@ static bool wants_text(const Options *options) {
 }
 
 static void check_usage(const Options *options) {
-    if (options->outputs.count > 1) die_of_usage("-o is given more than once");
     if (options->host && !options->header) die_of_usage("--host needs --header OUT.h as well");
     if (wants_text(options) && options->targets == BOTH_TARGETS)
         die_of_usage("device source is for one --target at a time");

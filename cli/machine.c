@@ -1,4 +1,4 @@
-/* kdsl devices and kdsl cache: what this machine has. */
+/* What this machine has: its devices, and the cache of built kernels. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +8,15 @@
 #include "process.h"
 
 static const double MIB = 1 << 20, GIB = 1 << 30;
+
+kdsl_queue *open_queue(const Options *options) {
+    kdsl_device *device;
+    kdsl_queue *queue;
+    require(kdsl_device_open(options->device, &device));
+    require(kdsl_queue_create(device, &queue));
+    kdsl_device_free(device);
+    return queue;
+}
 
 static void print_device(const kdsl_device_info *device) {
     printf("%-10s%s\n%10s%s", device->id, device->name, "", device->is_cpu ? "CPU" : "GPU");

@@ -12,6 +12,7 @@ enum { OPERAND = 1, FIRST_LONG_FLAG = 256, MAX_TIMED_RUNS = 1000000, MAX_ARCHITE
 
 enum {
     FLAG_ARCH = FIRST_LONG_FLAG,
+    FLAG_AXES,
     FLAG_DEPFILE,
     FLAG_DEVICE,
     FLAG_DUMP,
@@ -19,6 +20,7 @@ enum {
     FLAG_HEADER,
     FLAG_HOST,
     FLAG_INSTANCE,
+    FLAG_INVERSE,
     FLAG_LINE_DIRECTIVES,
     FLAG_MANIFEST,
     FLAG_MATH,
@@ -27,13 +29,14 @@ enum {
     FLAG_TARGET,
     FLAG_TIME,
     FLAG_UNCHECKED,
-    FLAG_VERIFY
+    FLAG_VERIFY,
+    FLAG_WINDOW
 };
 
 enum {
     RUNNING = COMMAND_RUN | COMMAND_EVAL,
-    TRANSLATING = COMMAND_COMPILE | COMMAND_CHECK | RUNNING,
-    ALL = TRANSLATING | COMMAND_DEVICES | COMMAND_CACHE
+    TRANSLATING = COMMAND_COMPILE | COMMAND_CHECK | COMMAND_PLOT | RUNNING,
+    ALL = TRANSLATING | COMMAND_FFT | COMMAND_DEVICES | COMMAND_CACHE
 };
 
 typedef struct {
@@ -49,7 +52,14 @@ static const Flag flags[] = {
      "the language to emit; with --host, the only one to embed"},
     {'o', COMMAND_COMPILE, NULL, " OUT", "write the device source here, not on standard output"},
     {'o', COMMAND_RUN, NULL, " NAME=PATH", "save an output as a .npy file instead of printing it"},
-    {'o', COMMAND_EVAL, NULL, " PATH", "save the result as a .npy file instead of printing it"},
+    {'o', COMMAND_EVAL | COMMAND_FFT, NULL, " PATH",
+     "save the result as a .npy file instead of printing it"},
+    {'o', COMMAND_PLOT, NULL, " OUT.png", "the picture to write"},
+    {FLAG_WINDOW, COMMAND_PLOT, "window", " X0,X1,Y0,Y1",
+     "the part of the plane (default: -2,2,-2,2)"},
+    {FLAG_INVERSE, COMMAND_FFT, "inverse", "",
+     "the inverse transform, which divides by the length"},
+    {FLAG_AXES, COMMAND_FFT, "axes", " A,B", "transform along these axes (default: -1, the last)"},
     {FLAG_HOST, COMMAND_COMPILE, "host", " OUT.c", "write typed C launchers, device code included"},
     {FLAG_HEADER, COMMAND_COMPILE, "header", " OUT.h", "write their header"},
     {FLAG_PREFIX, COMMAND_COMPILE, "prefix", " NAME",
@@ -67,7 +77,7 @@ static const Flag flags[] = {
     {FLAG_REPORT, COMMAND_COMPILE, "report", "", "list checks left, doubles, registers and spills"},
     {FLAG_VERIFY, COMMAND_CHECK, "verify", "", "also have libclang check the emitted source"},
     {FLAG_TIME, RUNNING, "time", "[=RUNS]", "print the compile time and the median kernel time"},
-    {FLAG_DEVICE, TRANSLATING, "device", " cuda|opencl[:N]",
+    {FLAG_DEVICE, TRANSLATING | COMMAND_FFT, "device", " cuda|opencl[:N]",
      "where to run (default: KDSL_DEVICE, or the best present)"},
     {'D', TRANSLATING, NULL, " NAME=VALUE", "replace the value of a file-scope constant"},
     {'I', TRANSLATING, NULL, " FOLDER", "look for imports here too"},
@@ -134,18 +144,21 @@ static void apply(Options *options, Words *definitions, Words *folders, int code
         break;
     case 'h': options->help = true; break;
     case FLAG_ARCH: add_architectures(options, word); break;
+    case FLAG_AXES: options->axes = word; break;
     case FLAG_DEPFILE: options->depfile = word; break;
     case FLAG_DEVICE: options->device = word; break;
     case FLAG_DUMP: options->dump = word; break;
     case FLAG_HEADER: options->header = word; break;
     case FLAG_HOST: options->host = word; break;
     case FLAG_INSTANCE: add_word(&options->instances, word); break;
+    case FLAG_INVERSE: options->inverse = true; break;
     case FLAG_LINE_DIRECTIVES: options->translation.line_directives = true; break;
     case FLAG_MANIFEST: options->manifest = word; break;
     case FLAG_PREFIX: options->prefix = word; break;
     case FLAG_REPORT: options->report = true; break;
     case FLAG_UNCHECKED: options->translation.unchecked = true; break;
     case FLAG_VERIFY: options->verify = true; break;
+    case FLAG_WINDOW: options->window = word; break;
     case FLAG_TARGET:
         options->targets |= 1U << (choose("--target", word, "cuda", "opencl") ? KDSL_TARGET_OPENCL
                                                                               : KDSL_TARGET_CUDA);
@@ -193,7 +206,7 @@ Options parse_options(Command command, int count, char **arguments) {
     getopt_long(1, arguments, letters, table, NULL);
     while (optind < count) {
         char *word = arguments[optind];
-        if (command == COMMAND_EVAL && is_negated_expression(word)) {
+        if (command & (COMMAND_EVAL | COMMAND_PLOT) && is_negated_expression(word)) {
             add_word(&options.operands, arguments[optind++]);
             continue;
         }
@@ -205,6 +218,9 @@ Options parse_options(Command command, int count, char **arguments) {
         apply(&options, &definitions, &folders, code, optarg);
     }
     while (optind < count) add_word(&options.operands, arguments[optind++]);
+
+    if (options.outputs.count > 1 && command != COMMAND_RUN)
+        die_of_usage("-o is given more than once");
 
     options.translation.definitions = definitions.items;
     options.translation.definition_count = definitions.count;

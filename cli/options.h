@@ -10,7 +10,9 @@ typedef enum {
     COMMAND_RUN = 1 << 2,
     COMMAND_EVAL = 1 << 3,
     COMMAND_DEVICES = 1 << 4,
-    COMMAND_CACHE = 1 << 5
+    COMMAND_CACHE = 1 << 5,
+    COMMAND_PLOT = 1 << 6,
+    COMMAND_FFT = 1 << 7
 } Command;
 
 typedef struct {
@@ -21,12 +23,12 @@ typedef struct {
 typedef struct {
     Words operands, outputs, instances;
     kdsl_options translation;
-    const char *device, *host, *header, *prefix, *depfile, *manifest, *dump;
+    const char *device, *host, *header, *prefix, *depfile, *manifest, *dump, *window, *axes;
     unsigned targets; /* bit 1 << target for each --target */
     uint32_t *architectures;
     size_t architecture_count;
     size_t timed_runs; /* 0 without --time */
-    bool help, verify, report;
+    bool help, verify, report, inverse;
 } Options;
 
 /* `arguments[0]` is the command's name. Exits on wrong usage. */

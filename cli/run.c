@@ -26,19 +26,6 @@ static double milliseconds_now(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-static void read_values(Job *job, size_t first_operand) {
-    const Words *operands = &job->options->operands;
-    for (size_t i = first_operand; i < operands->count; i++)
-        APPEND(job->values, job->value_count, parse_assignment(operands->items[i]));
-}
-
-static void open_queue(Job *job) {
-    kdsl_device *device;
-    require(kdsl_device_open(job->options->device, &device));
-    require(kdsl_queue_create(device, &job->queue));
-    kdsl_device_free(device);
-}
-
 static const char *list_names(const kdsl_value *results, size_t count) {
     const char *names = count ? results[0].name : "none";
     for (size_t i = 1; i < count; i++) names = format_text("%s, %s", names, results[i].name);
@@ -120,8 +107,8 @@ int command_run(const Options *options) {
     job.compile_time = milliseconds_now() - start;
     require(kdsl_program_list(program, KDSL_LIST_FILES, &job.sources));
 
-    read_values(&job, kernel ? 2 : 1);
-    open_queue(&job);
+    job.values = parse_assignments(*operands, kernel ? 2 : 1, &job.value_count);
+    job.queue = open_queue(options);
 
     kdsl_module *module;
     start = milliseconds_now();
@@ -137,8 +124,8 @@ int command_run(const Options *options) {
 
 int command_eval(const Options *options) {
     Job job = {.options = options};
-    read_values(&job, 1);
-    open_queue(&job);
+    job.values = parse_assignments(options->operands, 1, &job.value_count);
+    job.queue = open_queue(options);
 
     double start = milliseconds_now();
     require(kdsl_call_expression(job.queue, options->operands.items[0], job.values, job.value_count,

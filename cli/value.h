@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "kdsl.h"
+#include "options.h"
 
 enum { MAX_VALUE_RANK = KDSL_MAX_RANK + 1 }; /* the components of a vector are one more axis */
 
@@ -26,8 +26,11 @@ static inline bool is_single(kdsl_kind kind) {
  * number ends, or null if none starts here or it is too large for a double. */
 const char *scan_number(const char *text, Number *number);
 
-/* Reads NAME=VALUE, and the file that it may name. Exits if it cannot. */
-kdsl_value parse_assignment(const char *word);
+/* Reads each NAME=VALUE from `first` on, and the file that it may name. Exits if it cannot. */
+kdsl_value *parse_assignments(Words words, size_t first, size_t *count);
+
+/* Reads the list of a flag, "1,2,3". Exits on wrong usage. */
+const Number *parse_real_list(const char *flag, const char *text, size_t *count);
 
 size_t element_count(uint32_t rank, const int64_t *shape);
 

@@ -201,7 +201,7 @@ static const char *describe_problem(const ListReader *reader) {
                        reader->at);
 }
 
-kdsl_value parse_assignment(const char *word) {
+static kdsl_value parse_assignment(const char *word) {
     const char *equals = strchr(word, '=');
     if (!equals || equals == word) die_of_usage("expected NAME=VALUE, not '%s'", word);
     const char *text = equals + 1;
@@ -217,4 +217,20 @@ kdsl_value parse_assignment(const char *word) {
     else
         die("cannot read %.80s: %s", word, describe_problem(&reader));
     return value;
+}
+
+kdsl_value *parse_assignments(Words words, size_t first, size_t *count) {
+    kdsl_value *values = NULL;
+    *count = 0;
+    for (size_t i = first; i < words.count; i++)
+        APPEND(values, *count, parse_assignment(words.items[i]));
+    return values;
+}
+
+const Number *parse_real_list(const char *flag, const char *text, size_t *count) {
+    ListReader reader;
+    if (!read_list(&reader, text) || is_complex(common_kind(reader.numbers, reader.count)))
+        die_of_usage("%s takes real numbers with commas between them, not '%s'", flag, text);
+    *count = reader.count;
+    return reader.numbers;
 }

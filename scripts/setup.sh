@@ -2,9 +2,9 @@
 # What the other scripts share: installing what is missing, and building. Sourced, at the root.
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config bison flex libutf8proc-dev libxxhash-dev
-    libjansson-dev libclang-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd)
+    libjansson-dev libpng-dev libclang-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd)
 test_packages=(g++ make git meson clang file dpkg-dev groff-base time libcmocka-dev libmpfr-dev libmpc-dev
-    libpng-dev ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
+    ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
     python3-venv)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck sollya)
 

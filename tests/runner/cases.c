@@ -138,10 +138,7 @@ Directives directives_of_run(const Case *test, const Directive *run) {
 const char *parse_run(const Directive *run, kdsl_value **values, size_t *count) {
     Words words = split_words(run->text);
     const char *kernel = words.count && !strchr(words.items[0], '=') ? words.items[0] : NULL;
-    *values = NULL;
-    *count = 0;
-    for (size_t i = kernel != NULL; i < words.count; i++)
-        APPEND(*values, *count, parse_assignment(words.items[i]));
+    *values = parse_assignments(words, kernel != NULL, count);
     return kernel;
 }
 

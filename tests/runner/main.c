@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands.h"
 #include "runner.h"
 
 enum { EXIT_SKIPPED = 77 };
@@ -30,21 +31,12 @@ void count_skip(void) {
     skips++;
 }
 
-static kdsl_queue *open_queue(void) {
-    kdsl_device *device;
-    kdsl_queue *queue;
-    require(kdsl_device_open(NULL, &device));
-    require(kdsl_queue_create(device, &queue));
-    kdsl_device_free(device);
-    return queue;
-}
-
 int main(int count, char **arguments) {
     bool source_only = count > 1 && strcmp(arguments[1], "--source") == 0;
     int first_file = source_only ? 2 : 1;
     if (first_file >= count) die("usage: kdsl_runner [--source] FILE...");
 
-    kdsl_queue *queue = source_only ? NULL : open_queue();
+    kdsl_queue *queue = source_only ? NULL : open_queue(&(Options){0});
     for (int i = first_file; i < count; i++) {
         size_t case_count;
         const Case *cases = read_cases(arguments[i], &case_count);
