@@ -189,7 +189,7 @@ static Canvas draw_figure(Canvas picture, Canvas key, const Axis *re, const Axis
         draw_text(canvas, left - GAP, bottom - im->ticks[i], 1, im->labels[i]);
     }
     draw_text(canvas, left + re->pixels / 2.0, bottom + 1.5 * MARGIN, 0.5, "Re z");
-    draw_text(canvas, left, MARGIN / 2.0, 0.5, "Im z");
+    draw_text(canvas, left, MARGIN / 2.0, 0, "Im z");
     return canvas;
 }
 
