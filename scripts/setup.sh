@@ -5,7 +5,7 @@ build_packages=(gcc libc6-dev cmake ninja-build pkg-config bison flex libutf8pro
     libjansson-dev libpng-dev libclang-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd)
 test_packages=(g++ make git meson clang file dpkg-dev groff-base time libcmocka-dev libmpfr-dev libmpc-dev
     ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
-    python3-venv)
+    python3-pil python3-venv)
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck sollya)
 
 install_packages() {

@@ -51,8 +51,8 @@ class Source(CommandTest):
     def test_line_directives_and_dumps(self):
         self.assertNotIn("#line", self.kdsl("compile", QUARTIC, "--target=cuda"))
         self.assertIn("#line", self.kdsl("compile", QUARTIC, "--target=cuda", "--line-directives"))
-        passes = self.refuses(["compile", QUARTIC, "--dump", "nothing"], "nothing")
-        self.assertIn("roots", self.kdsl("compile", QUARTIC, "--dump", passes.split()[-1]))
+        self.refuses(["compile", QUARTIC, "--dump", "nothing"], "nothing", "simplify")
+        self.assertIn("roots", self.kdsl("compile", QUARTIC, "--dump", "simplify"))
 
     def test_check_goes_through_every_file(self):
         self.write("a.kdsl", "template <number T> T f(T x) { return x < 1; }")

@@ -49,7 +49,7 @@ class Plot(CommandTest):
 
     def test_ticks_are_where_the_round_numbers_are(self):
         self.plot("(z - a) / (z + 2)", "a=1+0.5i", window=(-0.5, 5.5, 0, 3))
-        ticks = np.flatnonzero(self.pixels[self.bottom + 3].sum(axis=1) == 0) - self.left - 1
+        ticks = np.flatnonzero(self.pixels[self.bottom + 3, self.left + 1 : self.right, 0] == 0)
         np.testing.assert_allclose(ticks, np.arange(60, 720, 120), atol=1)
         labels = self.pixels[self.bottom + 12 : self.bottom + 28].min(axis=(0, 2)) < 128
         for x in ticks + self.left + 1:
@@ -57,7 +57,7 @@ class Plot(CommandTest):
             self.assertFalse(labels[x + 10 : x + 50].any())
 
     def test_values_that_have_no_argument(self):
-        expression = "z.re < 0 ? NAN : z.re < 1 ? 0.0 : INFINITY"
+        expression = "z.re < 0 ? NAN : abs(z - 0.5) < 0.1 ? 0.0 : INFINITY"
         colour = self.plot(expression, window=(-1, 2, -1, 1))
         self.assertEqual(
             [list(colour(x)) for x in (-0.5, 0.5, 1.5)], [[n] * 3 for n in (137, 0, 255)]
