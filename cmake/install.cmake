@@ -2,8 +2,9 @@
 
 include(CMakePackageConfigHelpers)
 
-set_target_properties(kdsl PROPERTIES INSTALL_RPATH $ORIGIN)
-install(TARGETS kdsl_cli kdsl kdsl_static kdsl_runtime kdsl_runtime_static EXPORT KDSLTargets)
+set_target_properties(kdsl kdsl_fft PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS kdsl_cli kdsl kdsl_static kdsl_runtime kdsl_runtime_static kdsl_fft
+    kdsl_fft_static EXPORT KDSLTargets)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES cli/kdsl.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES cli/completion.bash RENAME kdsl
@@ -31,6 +32,8 @@ endfunction()
 
 install_pkg_config(kdsl "Compiles and launches KDSL kernels"
     "-lkdsl -lkdsl_runtime" "-lutf8proc -lm -lpthread -ldl")
+install_pkg_config(kdsl-fft "Fourier transforms on KDSL's buffers"
+    "-lkdsl_fft -lkdsl -lkdsl_runtime" "-lutf8proc -lm -lpthread -ldl")
 install_pkg_config(kdsl-runtime "Launches KDSL kernels; has no compiler"
     "-lkdsl_runtime" "-lpthread -ldl")
 

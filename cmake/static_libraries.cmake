@@ -24,3 +24,6 @@ target_link_libraries(kdsl_runtime_static INTERFACE pthread ${CMAKE_DL_LIBS})
 
 add_static_library(kdsl_static kdsl kdsl_jit_objects kdsl_translator)
 target_link_libraries(kdsl_static INTERFACE kdsl_runtime_static utf8proc m)
+
+add_static_library(fft_static kdsl_fft kdsl_fft_objects)
+target_link_libraries(kdsl_fft_static INTERFACE kdsl_static)

@@ -252,7 +252,7 @@ KDSL_API kdsl_status kdsl_module_load(kdsl_device *device, const void *bytes, si
 /** Frees the module and its kernels. Launches prepared from them stay valid. */
 KDSL_API void kdsl_module_free(kdsl_module *module);
 
-/** The kernel's signature and variants. */
+/** The kernel's signature. If it was compiled at run time, only its best variant may be listed. */
 KDSL_API const kdsl_kernel_descriptor *kdsl_kernel_describe(const kdsl_kernel *kernel);
 
 /* ---- Launches ---- */

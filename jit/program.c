@@ -267,10 +267,12 @@ kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const
 /* ---- Modules ---- */
 
 static kdsl_status describe_kernel(kdsl_program *program, const char *instance, unsigned targets,
-                                   const kdsl_kernel_descriptor **descriptor) {
+                                   bool first_choice, const kdsl_kernel_descriptor **descriptor) {
     const KernelOutline *outline;
     TRY(find_outline(program, instance, &outline));
-    return kdsl_program_describe(program, instance, targets, descriptor);
+    *descriptor =
+        program_describe(acquire(program), instance, targets | (first_choice ? FIRST_CHOICE : 0));
+    return release(program);
 }
 
 static const char *plain_kernel(kdsl_program *program, size_t index) {

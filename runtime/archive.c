@@ -236,7 +236,7 @@ static kdsl_status complete_descriptor(Archive *archive, const kdsl_kernel *kern
     const kdsl_kernel_descriptor *described = kernel->descriptor;
     const kdsl_module *module = kernel->module;
     if (module->translator)
-        TRY(module->translator->describe(module->program, described->name, ALL_TARGETS,
+        TRY(module->translator->describe(module->program, described->name, ALL_TARGETS, false,
                                          &described));
     *complete = *described;
     kdsl_variant *variants = allocate(archive, described->variant_count * sizeof *variants);

@@ -95,9 +95,8 @@ struct Backend {
                                  double *milliseconds);
     void (*event_release)(const Hardware *device, void *event);
 
-    /* Names all that the variant's machine code depends on, apart from its source. */
-    kdsl_status (*identify_compiler)(const Hardware *device, const kdsl_variant *variant,
-                                     Digest *identity);
+    /* Names all that machine code depends on, apart from its source. */
+    kdsl_status (*identify_compiler)(const Hardware *device, Digest *identity);
     bool (*can_load)(const Hardware *device, uint32_t binary_tag);
     /* Both leave what they have made for `unload`, even if they fail. The image may stay empty. */
     kdsl_status (*build)(const Hardware *device, const kdsl_variant *variant, Code *code,
@@ -108,23 +107,6 @@ struct Backend {
 };
 
 extern const Backend cuda_backend, opencl_backend;
-
-/* ---- Services for backends ---- */
-
-typedef struct {
-    const char *symbols; /* each name ends in '\0', and an empty one ends the list */
-    void *table;         /* a struct of as many function pointers */
-    const char *missing; /* the message if there is no such library */
-    void *handle;
-} Library;
-
-/* An entry of such a list, and of such a struct, from X(result, name, parameters...). */
-#define SYMBOL_NAME(result, name, ...) #name "\0"
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define SYMBOL_POINTER(result, name, ...) result (*name)(__VA_ARGS__);
-
-/* Opens the first usable library of a null-terminated list, unless one is open already. */
-kdsl_status library_open(Library *library, const char *const *names);
 
 /* Blames KDSL, not the user, for source that a vendor's compiler has refused. */
 kdsl_status fail_to_build(const char *compiler, const kdsl_variant *variant, const char *log);

@@ -276,9 +276,7 @@ static kdsl_status dispatch(const Hardware *device, void *queue, const Dispatch 
 
 /* ---- Code ---- */
 
-static kdsl_status identify_compiler(const Hardware *device, const kdsl_variant *variant,
-                                     Digest *identity) {
-    (void)variant;
+static kdsl_status identify_compiler(const Hardware *device, Digest *identity) {
     TRY(nvrtc_identify((int)device->traits, identity));
     *identity = digest_add(*identity, &device->binary_tag, sizeof device->binary_tag);
     return KDSL_OK;

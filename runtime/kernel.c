@@ -75,7 +75,7 @@ static kdsl_status load(kdsl_device *device, const kdsl_variant *variant, const 
 /* The key holds the emitted source, so it changes with any import, option or version of KDSL that
  * could change the code. */
 static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, Digest *key) {
-    TRY(ON(device, identify_compiler, variant, key));
+    TRY(ON(device, identify_compiler, key));
     *key = digest_text(digest_text(*key, KDSL_VERSION), variant->source);
     return KDSL_OK;
 }
@@ -165,6 +165,7 @@ void kernels_destroy(kdsl_kernel *first) {
         next = first->next;
         for (uint32_t i = 0; i < first->descriptor->variant_count; i++)
             destroy_code(first->device, first->code[i]);
+        kernels_destroy(first->twin);
         free(first);
     }
 }

@@ -72,7 +72,7 @@ static kdsl_status count_blocks(const kdsl_kernel_descriptor *kernel, const kdsl
 }
 
 static kdsl_status choose_variant(kdsl_launch *launch, const Binding *binding) {
-    const kdsl_kernel_descriptor *kernel = binding->kernel;
+    const kdsl_kernel_descriptor *kernel = launch->kernel->descriptor;
     const Hardware *device = &launch->queue->device->hardware;
     int64_t items;
     TRY(count_items(binding, &items));
@@ -83,6 +83,10 @@ static kdsl_status choose_variant(kdsl_launch *launch, const Binding *binding) {
         refusal = launch->kernel->code[i] ? KDSL_OK : variant_fits(device, kernel, variant);
         if (!refusal) refusal = count_blocks(kernel, variant, items, &launch->blocks);
         if (!refusal) return KDSL_OK;
+    }
+    if (launch->kernel->is_partial) {
+        TRY(kernel_twin(launch->kernel, &launch->kernel));
+        return choose_variant(launch, binding);
     }
     if (refusal) return refusal;
     return fail(KDSL_ERROR_UNAVAILABLE, "kernel '%s' was not compiled for the target %s",

@@ -63,14 +63,15 @@ static kdsl_status refuse_name(const kdsl_module *module, const char *name) {
                 module->kernels ? names.text : "none");
 }
 
-static kdsl_status describe(kdsl_module *module, const char *name,
+static kdsl_status describe(kdsl_module *module, const char *name, bool first_choice,
                             const kdsl_kernel_descriptor **descriptor) {
     unsigned targets = 1U << module->device->hardware.info.target;
     Digest key = {0};
     bool has_key = module->translator->identify(module->program, &key);
-    key = digest_add(digest_text(key, name), &targets, sizeof targets);
+    const unsigned request[] = {targets, first_choice};
+    key = digest_add(digest_text(key, name), request, sizeof request);
     if (has_key && (*descriptor = descriptor_load(key, &module->storage))) return KDSL_OK;
-    TRY(module->translator->describe(module->program, name, targets, descriptor));
+    TRY(module->translator->describe(module->program, name, targets, first_choice, descriptor));
     if (has_key) descriptor_store(key, *descriptor);
     return KDSL_OK;
 }
@@ -79,11 +80,32 @@ static kdsl_status find_or_translate(kdsl_module *module, const char *name, kdsl
     if ((*kernel = find_kernel(module, name))) return KDSL_OK;
     if (!module->translator) return refuse_name(module, name);
     const kdsl_kernel_descriptor *descriptor;
-    TRY(describe(module, name, &descriptor));
+    bool first_choice = module->device->hardware.info.has_doubles;
+    TRY(describe(module, name, first_choice, &descriptor));
     /* An instance has several spellings. */
-    if (!find_kernel(module, descriptor->name)) TRY(add_kernel(module, descriptor));
-    *kernel = find_kernel(module, descriptor->name);
+    if ((*kernel = find_kernel(module, descriptor->name))) return KDSL_OK;
+    TRY(add_kernel(module, descriptor));
+    *kernel = module->kernels;
+    (*kernel)->is_partial = first_choice;
     return KDSL_OK;
+}
+
+static kdsl_status add_twin(kdsl_kernel *kernel) {
+    const kdsl_kernel_descriptor *descriptor;
+    TRY(describe(kernel->module, kernel->descriptor->name, false, &descriptor));
+    kernel->twin = kernel_create(kernel->device, kernel->module, descriptor, NULL);
+    return kernel->twin ? KDSL_OK : out_of_memory();
+}
+
+kdsl_status kernel_twin(kdsl_kernel *kernel, kdsl_kernel **twin) {
+    kdsl_status status = KDSL_OK;
+    if (!kernel->twin) {
+        pthread_mutex_lock(&kernel->module->lock);
+        if (!kernel->twin) status = add_twin(kernel);
+        pthread_mutex_unlock(&kernel->module->lock);
+    }
+    if (!status) *twin = kernel->twin;
+    return status;
 }
 
 kdsl_status kdsl_module_kernel(kdsl_module *module, const char *name, kdsl_kernel **kernel) {

@@ -32,8 +32,6 @@ struct kdsl_buffer {
     bool adopted;
 };
 
-bool buffers_overlap(const kdsl_buffer *a, const kdsl_buffer *b);
-
 /* ---- Modules and kernels ---- */
 
 struct kdsl_kernel {
@@ -42,6 +40,10 @@ struct kdsl_kernel {
     kdsl_device *device;
     kdsl_module *module; /* null if the device owns it */
     pthread_mutex_t build_lock;
+    /* Most launches need only a JIT kernel's first choice, so that is all it has. For the others,
+     * a twin with every variant is translated. */
+    bool is_partial;
+    _Atomic(kdsl_kernel *) twin;
     _Atomic(Code *) code[]; /* for each variant, once it has been needed */
 };
 
@@ -62,6 +64,7 @@ kdsl_kernel *kernel_create(kdsl_device *device, kdsl_module *module,
 void kernels_destroy(kdsl_kernel *first);
 void kernel_retain(kdsl_kernel *kernel);
 void kernel_release(kdsl_kernel *kernel);
+kdsl_status kernel_twin(kdsl_kernel *kernel, kdsl_kernel **twin);
 kdsl_status kernel_code(kdsl_kernel *kernel, const kdsl_variant *variant, Code **code);
 
 /* The variant's machine code for the device, if the device will give it. */

@@ -87,8 +87,7 @@ void signals_save(Signals *signals);
 void signals_reclaim(const Signals *signals);
 
 /* opencl_code.c */
-kdsl_status opencl_identify_compiler(const Hardware *device, const kdsl_variant *variant,
-                                     Digest *identity);
+kdsl_status opencl_identify_compiler(const Hardware *device, Digest *identity);
 bool opencl_can_load(const Hardware *device, uint32_t binary_tag);
 kdsl_status opencl_build(const Hardware *device, const kdsl_variant *variant, Code *code,
                          Bytes *image);

@@ -13,9 +13,7 @@ static Phrase build_options(const Hardware *device) {
     return options;
 }
 
-kdsl_status opencl_identify_compiler(const Hardware *device, const kdsl_variant *variant,
-                                     Digest *identity) {
-    (void)variant;
+kdsl_status opencl_identify_compiler(const Hardware *device, Digest *identity) {
     Digest maker = digest_text((Digest){device->binary_tag}, device->info.driver);
     *identity = digest_text(maker, build_options(device).text);
     return KDSL_OK;

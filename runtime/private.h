@@ -1,5 +1,5 @@
-/* What KDSL::kdsl uses of the runtime beyond kdsl.h. The two libraries are released together, and
- * nothing here is a promise to anyone else. */
+/* What KDSL::kdsl and KDSL::fft use of the runtime beyond kdsl.h. The libraries are released
+ * together, and nothing here is a promise to anyone else. */
 #ifndef KDSL_PRIVATE_H
 #define KDSL_PRIVATE_H
 
@@ -57,6 +57,25 @@ KDSL_API Phrase kdsl_private_shape_text(uint32_t rank, const int64_t *extents);
 #define append kdsl_private_append
 #define shape_text kdsl_private_shape_text
 
+/* ---- Vendors' libraries ---- */
+
+typedef struct {
+    const char *symbols; /* each name ends in '\0', and an empty one ends the list */
+    void *table;         /* a struct of as many function pointers */
+    const char *missing; /* the message if there is no such library */
+    void *handle;
+} Library;
+
+/* An entry of such a list, and of such a struct, from X(result, name, parameters...). */
+#define SYMBOL_NAME(result, name, ...) #name "\0"
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define SYMBOL_POINTER(result, name, ...) result (*name)(__VA_ARGS__);
+
+/* Opens the first usable library of a null-terminated list, unless one is open already. */
+KDSL_API kdsl_status kdsl_private_library_open(Library *library, const char *const *names);
+
+#define library_open kdsl_private_library_open
+
 /* ---- Digests ---- */
 
 typedef struct {
@@ -74,7 +93,7 @@ KDSL_API Digest kdsl_private_digest_text(Digest before, const char *text);
 
 typedef struct {
     kdsl_status (*describe)(kdsl_program *program, const char *instance, unsigned targets,
-                            const kdsl_kernel_descriptor **descriptor);
+                            bool first_choice, const kdsl_kernel_descriptor **descriptor);
     /* The name of a kernel that is not a template; null past the last. */
     const char *(*plain_kernel)(kdsl_program *program, size_t index);
     /* Stands for all that descriptors depend on, the translator itself included. False if that
@@ -92,11 +111,18 @@ KDSL_API kdsl_program *kdsl_private_module_program(const kdsl_module *module);
 
 /* ---- Queues and buffers ---- */
 
+/* Gives the queue, which needs one more kdsl_queue_free. */
+KDSL_API kdsl_queue *kdsl_private_queue_retain(kdsl_queue *queue);
+
 /* Waits after a failure, whose message stays unless the device itself has failed. */
 KDSL_API void kdsl_private_queue_drain(kdsl_queue *queue);
 
 KDSL_API kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape,
                                               size_t *size);
+
+KDSL_API bool kdsl_private_buffers_overlap(const kdsl_buffer *a, const kdsl_buffer *b);
+
+#define buffers_overlap kdsl_private_buffers_overlap
 
 /* A buffer that lives in `host` if the device can work there. Copy between the two as usual: it
  * then costs nothing. */

@@ -39,6 +39,10 @@ void *kdsl_queue_native(const kdsl_queue *queue) {
     return queue ? queue->native : NULL;
 }
 
+kdsl_queue *kdsl_private_queue_retain(kdsl_queue *queue) {
+    return RETAIN(queue);
+}
+
 void kdsl_private_queue_drain(kdsl_queue *queue) {
     ON(queue->device, queue_wait, queue->native);
 }

@@ -2,7 +2,8 @@
 # What the other scripts share: installing what is missing, and building. Sourced, at the root.
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config bison flex libutf8proc-dev libxxhash-dev
-    libjansson-dev libpng-dev libclang-dev opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd)
+    libjansson-dev libpng-dev libclang-dev libvkfft-dev opencl-c-headers ocl-icd-libopencl1
+    pocl-opencl-icd)
 test_packages=(g++ make git meson clang file dpkg-dev groff-base time libcmocka-dev libmpfr-dev libmpc-dev
     ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
     python3-pil python3-venv)

@@ -205,7 +205,7 @@ typedef LIST(Lowering *) Variants;
 
 /* Adds the kernel's variants, best first. With `dump`, it gets the IR after `pass`. */
 static void lower(Program *program, const Kernel *kernel, kdsl_target target, Variants *variants,
-                  Text *dump, const char *pass) {
+                  bool first_only, Text *dump, const char *pass) {
     for (int is_fast = !program->context.options.unoptimised; kernel && is_fast >= 0; is_fast--) {
         Lowering *lowering = new_lowering(program, kernel);
         lowering->is_fast = is_fast;
@@ -221,6 +221,7 @@ static void lower(Program *program, const Kernel *kernel, kdsl_target target, Va
         if (target_table(target)->has_serial_devices &&
             (lowering->variant.needs & KDSL_NEEDS_BARRIERS))
             PUSH(&program->arena, *variants, serial_twin(lowering));
+        if (first_only) return;
     }
 }
 
@@ -229,7 +230,8 @@ static void describe(Program *program, Request *request) {
     if (!kernel) return;
     Variants lowered = {0};
     for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++)
-        if (request->number >> target & 1) lower(program, kernel, target, &lowered, NULL, NULL);
+        if (request->number >> target & 1)
+            lower(program, kernel, target, &lowered, request->number & FIRST_CHOICE, NULL, NULL);
 
     kdsl_kernel_descriptor *descriptor =
         arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
@@ -263,7 +265,7 @@ static void translate(Program *program, Request *request) {
     Variants variants = {0};
     for (size_t k = 0; k < request->count; k++)
         lower(program, check_instance(program->checker, instances[k]), request->number, &variants,
-              pass ? &dump : NULL, pass);
+              false, pass ? &dump : NULL, pass);
     request->result = pass ? text_string(&dump)
                            : emit_source(&program->context, target_table(request->number),
                                          variants.items, variants.count);

@@ -40,6 +40,11 @@ target_compile_definitions(kdsl_nvrtc_shim PRIVATE
     REAL_NVRTC="${KDSL_REAL_NVRTC}" HOST_COMMAND="${host_command}" SOURCE_HASH=0x${hash}U)
 target_link_libraries(kdsl_nvrtc_shim PUBLIC kdsl_cuda_shim PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(kdsl_cufft_shim SHARED cufft.c)
+set_target_properties(kdsl_cufft_shim PROPERTIES OUTPUT_NAME cufft SOVERSION 12)
+target_include_directories(kdsl_cufft_shim PRIVATE ${PROJECT_SOURCE_DIR}/fft)
+target_link_libraries(kdsl_cufft_shim PRIVATE kdsl_cuda_shim m)
+
 # Sanitizers cannot follow a switch of stacks, and the real libraries are not instrumented either.
 foreach(library kdsl_cuda_shim kdsl_nvrtc_shim)
     target_compile_options(${library} PRIVATE -fno-sanitize=all)

@@ -25,7 +25,7 @@ endforeach()
 find_path(KDSL_CUDA_HEADERS nvrtc.h PATHS /usr/local/cuda/include)
 if(EXISTS ${KDSL_CUDA_HEADERS}/cuda.h)
     add_test(NAME runtime.cuda_prototypes COMMAND ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only
-        -I${PROJECT_SOURCE_DIR}/runtime -I${KDSL_CUDA_HEADERS}
+        -I${PROJECT_SOURCE_DIR}/runtime -I${PROJECT_SOURCE_DIR}/fft -I${KDSL_CUDA_HEADERS}
         ${CMAKE_CURRENT_SOURCE_DIR}/cuda_prototypes.c)
 endif()
 
@@ -53,6 +53,10 @@ kdsl_add_device_test(runtime.choice COMMAND test_choice DEVICES shim)
 
 add_test_program(calls kdsl)
 kdsl_add_device_test(runtime.calls COMMAND test_calls)
+
+add_test_program(fft kdsl_fft)
+kdsl_add_device_test(runtime.fft COMMAND test_fft 0 EXCEPT oclgrind)
+kdsl_add_device_test(runtime.fft_long COMMAND test_fft 150 EXCEPT oclgrind LABELS long TIMEOUT 3000)
 
 add_test_program(threads kdsl)
 kdsl_add_device_test(runtime.threads COMMAND test_threads EXCEPT oclgrind rusticl)

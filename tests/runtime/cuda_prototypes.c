@@ -19,6 +19,14 @@ CUDA_CONSTANTS(SAME_VALUE)
 CUDA_FUNCTIONS(SAME_TYPE)
 NVRTC_FUNCTIONS(SAME_TYPE)
 
+#if __has_include(<cufft.h>)
+#include <cufft.h>
+
+#include "cufft_api.h"
+CUFFT_CONSTANTS(SAME_VALUE)
+CUFFT_FUNCTIONS(SAME_TYPE)
+#endif
+
 /* What stands in for the toolkit's types when it is absent. */
 _Static_assert(sizeof(CUresult) == sizeof(int) && sizeof(CUdevice) == sizeof(int) &&
                    sizeof(CUdevice_attribute) == sizeof(int) &&

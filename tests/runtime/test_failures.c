@@ -95,13 +95,16 @@ static kdsl_status use_kernels(Objects *o) {
 
 static kdsl_status use_compiler(Objects *o) {
     const char *source =
-        "template <real T> kernel twice(const T x[n], T y[n]) over (i < n) { y[i] = 2 * x[i]; }";
+        "template <number T> kernel twice(const T x[n], T y[n]) over (i < n) { y[i] = 2 * x[i]; }";
     kdsl_value x = {"x", .type = kdsl_number_type(KDSL_FLOAT), .data = (float[]){1, 2}, .rank = 1,
                     .shape = (int64_t[]){2}};
     TRY(kdsl_module_compile(o->device, source, NULL, &o->compiled));
     TRY(kdsl_call_kernel(o->queue, o->compiled, NULL, &x, 1, &o->call));
     TRY(kdsl_call_run(o->call, NULL));
     assert_memory_equal(kdsl_call_results(o->call, NULL)->data, ((float[]){2, 4}), 8);
+    kdsl_kernel *kernel; /* in place, which takes the variant that is translated late */
+    TRY(kdsl_module_kernel(o->compiled, "twice<int>", &kernel));
+    TRY(kdsl_run(o->queue, kernel, ARGUMENTS(BUFFER(o->y), BUFFER(o->y))));
     return kdsl_call_expression(o->queue, "x + 1", &x, 1, NULL, &o->expression);
 }
 

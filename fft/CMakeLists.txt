@@ -1,0 +1,18 @@
+# KDSL::fft: Fourier transforms by cuFFT, opened at run time, and by VkFFT, compiled in.
+
+find_path(KDSL_VKFFT_HEADER vkFFT.h PATH_SUFFIXES vkFFT REQUIRED)
+
+add_library(kdsl_fft_objects OBJECT fft.c cufft.c vkfft.c)
+target_include_directories(kdsl_fft_objects PRIVATE
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/runtime)
+target_include_directories(kdsl_fft_objects SYSTEM PRIVATE
+    ${KDSL_VKFFT_HEADER} ${KDSL_OPENCL_HEADERS})
+# VkFFT is 30,000 lines that print kernels: optimising them takes a minute and gains nothing.
+set_source_files_properties(vkfft.c PROPERTIES COMPILE_OPTIONS
+    "-O0;-U_FORTIFY_SOURCE;-fno-sanitize=all;-Wno-format-overflow;-Wno-format-truncation")
+
+add_library(kdsl_fft SHARED $<TARGET_OBJECTS:kdsl_fft_objects>)
+add_library(KDSL::fft ALIAS kdsl_fft)
+target_link_libraries(kdsl_fft PUBLIC kdsl PRIVATE m)
+set_target_properties(kdsl_fft PROPERTIES EXPORT_NAME fft
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

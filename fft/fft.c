@@ -1,0 +1,292 @@
+/* Plans a transform as a list of steps.
+ *
+ * An engine does complex transforms over the last axes of an array. Kernels of our own bring every
+ * other case to that one: they move axes to the end, and go between real and complex arrays. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+
+static const char helpers[] =
+    "template <real T> kernel transpose(const complex<T> x[a][m][n], complex<T> y[a][n][m])\n"
+    "    over (i < a, k < n, j < m) { y[i][k][j] = x[i][j][k]; }\n"
+    "template <real T> kernel widen(const T x[n], complex<T> y[n]) over (i < n) { y[i] = x[i]; }\n"
+    "template <real T> kernel narrow(const complex<T> x[n], T y[n]) over (i < n) { y[i] = x[i].re; "
+    "}\n"
+    "template <real T> kernel scale(complex<T> y[n], T factor) over (i < n) { y[i] *= factor; }\n"
+    /* Between a half spectrum and a whole one, either way; or a plain copy. */
+    "template <real T> kernel resize(const complex<T> x[a][m][b], complex<T> y[a][n][b])\n"
+    "    over (i < a, j < n, k < b) { y[i][j][k] = j < m ? x[i][j][k] : conj(x[i][n - j][k]); }\n";
+
+/* The caller's two arrays, then the plan's own. */
+typedef enum { FROM, TO, WHOLE, HALF, TRANSPOSED, STORE_COUNT } Store;
+
+typedef struct {
+    Store store;
+    kdsl_kind kind;
+    kdsl_shape shape;
+} Array;
+
+typedef struct {
+    Array to, from;
+    void *plan;          /* the engine's, or else */
+    kdsl_kernel *kernel; /* one of ours */
+    double factor;       /* for `scale` only */
+} Step;
+
+struct kdsl_fft {
+    kdsl_queue *queue;
+    const Engine *engine;
+    kdsl_module *module;
+    bool is_inverse, is_double;
+    Array ends[2]; /* what FROM and TO must be */
+    kdsl_buffer *stores[STORE_COUNT];
+    Step steps[16]; /* three for each axis, two scalings, and those of a real signal */
+    size_t step_count;
+};
+
+/* ---- Planning ---- */
+
+static int64_t product(const kdsl_shape *shape, uint32_t first, uint32_t end) {
+    int64_t count = 1;
+    while (first < end) count *= shape->extents[first++];
+    return count;
+}
+
+static Array flat(Array array) {
+    array.shape = KDSL_SHAPE(product(&array.shape, 0, array.shape.rank));
+    return array;
+}
+
+/* As three axes: those before `first`, those up to `end`, and the rest. */
+static Array folded(Array array, uint32_t first, uint32_t end) {
+    const kdsl_shape *shape = &array.shape;
+    array.shape = KDSL_SHAPE(product(shape, 0, first), product(shape, first, end),
+                             product(shape, end, shape->rank));
+    return array;
+}
+
+/* Also makes sure that a store of the plan's own has room for what the step writes. */
+static kdsl_status add_step(kdsl_fft *fft, Array to, Array from, Step **step) {
+    *step = &fft->steps[fft->step_count++];
+    **step = (Step){to, from};
+    size_t size;
+    kdsl_buffer **store = &fft->stores[to.store];
+    TRY(kdsl_private_buffer_size(to.kind, &to.shape, &size));
+    if (to.store <= TO || (*store && kdsl_buffer_describe(*store)->size >= size)) return KDSL_OK;
+    kdsl_buffer_free(*store);
+    return kdsl_buffer_create(kdsl_queue_device(fft->queue), to.kind, to.shape, store);
+}
+
+static kdsl_status add_kernel(kdsl_fft *fft, const char *name, Array to, Array from) {
+    Step *step;
+    TRY(add_step(fft, to, from, &step));
+    if (!fft->module)
+        TRY(kdsl_module_compile(kdsl_queue_device(fft->queue), helpers,
+                                &(kdsl_options){.unchecked = true}, &fft->module));
+    char instance[32];
+    snprintf(instance, sizeof instance, "%s<%s>", name, fft->is_double ? "double" : "float");
+    return kdsl_module_kernel(fft->module, instance, &step->kernel);
+}
+
+/* The axes from `first` up to `end` are neighbours, and are transformed together. */
+static kdsl_status add_group(kdsl_fft *fft, Array to, Array from, uint32_t first, uint32_t end) {
+    Transform transform = {fft->is_double, fft->is_inverse};
+    for (uint32_t axis = first; axis < end; axis++)
+        if (to.shape.extents[axis] > 1)
+            transform.lengths[transform.rank++] = to.shape.extents[axis];
+    to = folded(to, first, end);
+    from = folded(from, first, end);
+    const int64_t *extents = to.shape.extents;
+    transform.batch = extents[0] * extents[2];
+
+    Array turned = {TRANSPOSED, to.kind, KDSL_SHAPE(extents[0], extents[2], extents[1])};
+    bool is_last = extents[2] == 1;
+    Step *step;
+    if (!is_last) TRY(add_kernel(fft, "transpose", turned, from));
+    TRY(add_step(fft, is_last ? to : turned, is_last ? from : turned, &step));
+    TRY(fft->engine->create(fft->queue, &transform, &step->plan));
+    return is_last ? KDSL_OK : add_kernel(fft, "transpose", to, turned);
+}
+
+/* `axes` has a bit for each. */
+static kdsl_status add_complex(kdsl_fft *fft, Array to, Array from, unsigned axes) {
+    const kdsl_shape *shape = &to.shape;
+    int64_t length = 1;
+    for (uint32_t first = 0, end; first < shape->rank; first = end + 1) {
+        for (end = first; end < shape->rank && (axes >> end & 1 || shape->extents[end] == 1);)
+            end++;
+        if (product(shape, first, end) == 1) continue;
+        TRY(add_group(fft, to, from, first, end));
+        length *= product(shape, first, end);
+        from = to;
+    }
+    if (from.store != to.store)
+        return add_kernel(fft, "resize", folded(to, 0, 0), folded(from, 0, 0));
+    if (!fft->is_inverse || fft->engine->normalises) return KDSL_OK;
+    TRY(add_kernel(fft, "scale", flat(to), flat(to)));
+    fft->steps[fft->step_count - 1].factor = 1 / (double)length;
+    return KDSL_OK;
+}
+
+static kdsl_status add_real(kdsl_fft *fft, unsigned axes, uint32_t halved) {
+    Array from = fft->ends[FROM], to = fft->ends[TO];
+    Array signal = fft->is_inverse ? to : from, half = fft->is_inverse ? from : to;
+    Array whole = {WHOLE, half.kind, signal.shape};
+    unsigned others = axes & ~(1U << halved);
+    if (!fft->is_inverse) {
+        TRY(add_kernel(fft, "widen", flat(whole), flat(signal)));
+        TRY(add_complex(fft, whole, whole, 1U << halved));
+        TRY(add_kernel(fft, "resize", folded(half, halved, halved + 1),
+                       folded(whole, halved, halved + 1)));
+        return add_complex(fft, half, half, others);
+    }
+    if (others) {
+        half.store = HALF;
+        TRY(add_complex(fft, half, from, others));
+    }
+    TRY(add_kernel(fft, "resize", folded(whole, halved, halved + 1),
+                   folded(half, halved, halved + 1)));
+    TRY(add_complex(fft, whole, whole, 1U << halved));
+    return add_kernel(fft, "narrow", flat(signal), flat(whole));
+}
+
+static kdsl_status check_axes(const kdsl_shape *shape, const int *axes, size_t count,
+                              unsigned *mask, uint32_t *last) {
+    if (count < 1 || count > MAX_FFT_RANK)
+        return fail(KDSL_ERROR_ARGUMENT, "a transform has one to three axes, not %zu", count);
+    int rank = (int)shape->rank;
+    for (size_t i = 0; i < count; i++) {
+        if (axes[i] < -rank || axes[i] >= rank)
+            return fail(KDSL_ERROR_ARGUMENT, "axis %d is out of range for an array of shape %s",
+                        axes[i], shape_text(shape->rank, shape->extents).text);
+        *last = (uint32_t)(axes[i] < 0 ? axes[i] + rank : axes[i]);
+        if (*mask >> *last & 1) return fail(KDSL_ERROR_ARGUMENT, "axis %u is listed twice", *last);
+        *mask |= 1U << *last;
+    }
+    return KDSL_OK;
+}
+
+static kdsl_status check_signal(const kdsl_fft *fft, kdsl_kind kind, const kdsl_shape *shape) {
+    const kdsl_device_info *device = kdsl_device_describe(kdsl_queue_device(fft->queue));
+    size_t size;
+    TRY(kdsl_private_buffer_size(kind, shape, &size));
+    if (kind < KDSL_FLOAT || kind > KDSL_CDOUBLE)
+        return fail(KDSL_ERROR_ARGUMENT, "only real and complex arrays can be transformed");
+    if (!size)
+        return fail(KDSL_ERROR_ARGUMENT, "cannot transform an empty array, of shape %s",
+                    shape_text(shape->rank, shape->extents).text);
+    if (size > device->max_buffer_size)
+        return fail(KDSL_ERROR_MEMORY, "not enough device memory to transform %zu bytes on %s",
+                    size, device->name);
+    if (fft->is_double && !device->has_doubles)
+        return fail(
+            KDSL_ERROR_LIMIT,
+            "%s (%s) has no double precision, which this transform needs: use cfloat or float",
+            device->id, device->name);
+    return KDSL_OK;
+}
+
+static kdsl_status plan(kdsl_fft *fft, kdsl_kind kind, kdsl_shape shape, const int *axes,
+                        size_t axis_count) {
+    unsigned mask = 0;
+    uint32_t last = 0;
+    TRY(check_signal(fft, kind, &shape));
+    TRY(check_axes(&shape, axes, axis_count, &mask, &last));
+    Array signal = {fft->is_inverse ? TO : FROM, kind, shape};
+    Array spectrum = {fft->is_inverse ? FROM : TO, fft->is_double ? KDSL_CDOUBLE : KDSL_CFLOAT,
+                      shape};
+    bool is_real = kind != spectrum.kind;
+    if (is_real) spectrum.shape.extents[last] = shape.extents[last] / 2 + 1;
+    fft->ends[signal.store] = signal;
+    fft->ends[spectrum.store] = spectrum;
+    return is_real ? add_real(fft, mask, last)
+                   : add_complex(fft, fft->ends[TO], fft->ends[FROM], mask);
+}
+
+kdsl_status kdsl_fft_create(kdsl_queue *queue, kdsl_direction direction, kdsl_kind kind,
+                            kdsl_shape shape, const int *axes, size_t axis_count, kdsl_fft **fft) {
+    CLEAR_RESULT(fft);
+    REQUIRE(queue);
+    REQUIRE(axes);
+    if ((unsigned)direction > KDSL_INVERSE)
+        return fail(KDSL_ERROR_ARGUMENT, "there is no direction %d", direction);
+    if (!(*fft = malloc(sizeof **fft))) return out_of_memory();
+    bool on_cuda = kdsl_device_describe(kdsl_queue_device(queue))->target == KDSL_TARGET_CUDA;
+    **fft = (kdsl_fft){.queue = kdsl_private_queue_retain(queue),
+                       .engine = on_cuda ? &cufft_engine : &vkfft_engine,
+                       .is_inverse = direction == KDSL_INVERSE,
+                       .is_double = kind == KDSL_DOUBLE || kind == KDSL_CDOUBLE};
+    kdsl_status status = plan(*fft, kind, shape, axes, axis_count);
+    if (status) {
+        kdsl_fft_free(*fft);
+        *fft = NULL;
+    }
+    return status;
+}
+
+void kdsl_fft_free(kdsl_fft *fft) {
+    if (!fft) return;
+    kdsl_private_queue_drain(fft->queue);
+    for (size_t i = 0; i < fft->step_count; i++)
+        if (fft->steps[i].plan) fft->engine->destroy(fft->steps[i].plan);
+    for (Store store = WHOLE; store < STORE_COUNT; store++) kdsl_buffer_free(fft->stores[store]);
+    kdsl_module_free(fft->module);
+    kdsl_queue_free(fft->queue);
+    free(fft);
+}
+
+/* ---- Running ---- */
+
+static kdsl_status view(const kdsl_fft *fft, const Array *array, kdsl_buffer **buffer) {
+    return kdsl_buffer_view(fft->stores[array->store], 0, array->kind, array->shape, buffer);
+}
+
+static kdsl_status run_kernel(const kdsl_fft *fft, const Step *step) {
+    kdsl_buffer *to = NULL, *from = NULL;
+    kdsl_status status = view(fft, &step->to, &to);
+    if (!status) status = view(fft, &step->from, &from);
+    kdsl_argument arguments[] = {kdsl_pass_buffer(from), kdsl_pass_buffer(to)};
+    float rounded = (float)step->factor;
+    if (step->factor != 0)
+        arguments[1] = fft->is_double ? kdsl_pass_value(KDSL_DOUBLE, &step->factor, sizeof(double))
+                                      : kdsl_pass_value(KDSL_FLOAT, &rounded, sizeof(float));
+    if (!status) status = kdsl_run(fft->queue, step->kernel, arguments, LENGTH(arguments));
+    kdsl_buffer_free(to);
+    kdsl_buffer_free(from);
+    return status;
+}
+
+static kdsl_status check_end(kdsl_fft *fft, Store end, kdsl_buffer *buffer) {
+    const Array *needed = &fft->ends[end];
+    const kdsl_buffer_info *given = kdsl_buffer_describe(buffer);
+    fft->stores[end] = buffer;
+    if (given->kind == needed->kind && given->shape.rank == needed->shape.rank &&
+        memcmp(given->shape.extents, needed->shape.extents, needed->shape.rank * sizeof(int64_t)) ==
+            0)
+        return KDSL_OK;
+    return fail(KDSL_ERROR_ARGUMENT,
+                "the transform's %s must be %s of shape %s, not %s of shape %s",
+                end == TO ? "output" : "input", kdsl_number_type(needed->kind)->name,
+                shape_text(needed->shape.rank, needed->shape.extents).text,
+                given->kind == KDSL_STRUCT ? "structs" : kdsl_number_type(given->kind)->name,
+                shape_text(given->shape.rank, given->shape.extents).text);
+}
+
+kdsl_status kdsl_fft_run(kdsl_fft *fft, kdsl_buffer *to, kdsl_buffer *from) {
+    REQUIRE(fft);
+    TRY(kdsl_copy(fft->queue, to, 0, from, 0, 0)); /* only checks that both are the device's */
+    TRY(check_end(fft, FROM, from));
+    TRY(check_end(fft, TO, to));
+    bool in_place = kdsl_buffer_native(to) == kdsl_buffer_native(from) &&
+                    fft->ends[TO].kind == fft->ends[FROM].kind;
+    if (!in_place && buffers_overlap(to, from))
+        return fail(KDSL_ERROR_ARGUMENT, "the transform's input and output overlap");
+    for (const Step *step = fft->steps; step < fft->steps + fft->step_count; step++)
+        TRY(step->plan
+                ? fft->engine->run(step->plan, kdsl_buffer_native(fft->stores[step->to.store]),
+                                   kdsl_buffer_native(fft->stores[step->from.store]))
+                : run_kernel(fft, step));
+    return KDSL_OK;
+}

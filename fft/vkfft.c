@@ -1,0 +1,148 @@
+/* Transforms on OpenCL, by VkFFT. It is one header, compiled here so that it calls OpenCL through
+ * pointers, prints nothing, and leaves the process's locale alone. */
+#define CL_TARGET_OPENCL_VERSION 120
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "engine.h"
+
+#define OPENCL_FUNCTIONS(X)      \
+    X(clBuildProgram)            \
+    X(clCreateBuffer)            \
+    X(clCreateCommandQueue)      \
+    X(clCreateKernel)            \
+    X(clCreateProgramWithBinary) \
+    X(clCreateProgramWithSource) \
+    X(clEnqueueNDRangeKernel)    \
+    X(clEnqueueWriteBuffer)      \
+    X(clFinish)                  \
+    X(clGetCommandQueueInfo)     \
+    X(clGetDeviceInfo)           \
+    X(clGetProgramBuildInfo)     \
+    X(clGetProgramInfo)          \
+    X(clReleaseCommandQueue)     \
+    X(clReleaseKernel)           \
+    X(clReleaseMemObject)        \
+    X(clReleaseProgram)          \
+    X(clSetKernelArg)
+
+#define POINTER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+#define NAME(name) #name "\0"
+
+static struct { OPENCL_FUNCTIONS(POINTER) } opencl;
+
+static Library loader = {OPENCL_FUNCTIONS(NAME), &opencl, "OpenCL is not installed"};
+
+static char *keep_locale(void) {
+    return NULL;
+}
+
+/* Some compilers print warnings unless told not to. */
+#define clBuildProgram(program, count, devices, options, ...) \
+    opencl.clBuildProgram(program, count, devices, "-w", __VA_ARGS__)
+#define clCreateBuffer opencl.clCreateBuffer
+#define clCreateCommandQueue opencl.clCreateCommandQueue
+#define clCreateKernel opencl.clCreateKernel
+#define clCreateProgramWithBinary opencl.clCreateProgramWithBinary
+#define clCreateProgramWithSource opencl.clCreateProgramWithSource
+#define clEnqueueNDRangeKernel opencl.clEnqueueNDRangeKernel
+#define clEnqueueWriteBuffer opencl.clEnqueueWriteBuffer
+#define clFinish opencl.clFinish
+#define clGetDeviceInfo opencl.clGetDeviceInfo
+#define clGetProgramBuildInfo opencl.clGetProgramBuildInfo
+#define clGetProgramInfo opencl.clGetProgramInfo
+#define clReleaseCommandQueue opencl.clReleaseCommandQueue
+#define clReleaseKernel opencl.clReleaseKernel
+#define clReleaseMemObject opencl.clReleaseMemObject
+#define clReleaseProgram opencl.clReleaseProgram
+#define clSetKernelArg opencl.clSetKernelArg
+
+#define setlocale(category, name) keep_locale()
+#undef printf
+#define printf(...) ((void)0)
+#undef append
+#define VKFFT_BACKEND 3
+#include <vkFFT.h>
+
+/* VkFFT keeps the addresses of all these. */
+typedef struct {
+    VkFFTApplication application;
+    cl_context context;
+    cl_device_id device;
+    cl_command_queue queue;
+    cl_mem from, to;
+    int direction;
+} Plan;
+
+static kdsl_status check(const char *call, VkFFTResult result) {
+    switch (result) {
+    case VKFFT_SUCCESS: return KDSL_OK;
+    case VKFFT_ERROR_MALLOC_FAILED: return out_of_memory();
+    case VKFFT_ERROR_FAILED_TO_ALLOCATE:
+        return fail(KDSL_ERROR_MEMORY, "not enough device memory for the transform: %s failed",
+                    call);
+    case VKFFT_ERROR_UNSUPPORTED_FFT_LENGTH:
+        return fail(KDSL_ERROR_LIMIT, "VkFFT cannot transform an array of this size");
+    default: return fail(KDSL_ERROR_SYSTEM, "%s failed with error %d", call, result);
+    }
+}
+
+static kdsl_status initialise(Plan *plan, const Transform *transform) {
+    VkFFTConfiguration configuration = {.FFTdim = transform->rank,
+                                        .numberBatches = transform->batch,
+                                        .device = &plan->device,
+                                        .context = &plan->context,
+                                        .doublePrecision = transform->is_double,
+                                        .makeForwardPlanOnly = !transform->is_inverse,
+                                        .makeInversePlanOnly = transform->is_inverse,
+                                        .normalize = true,
+                                        .isInputFormatted = true,
+                                        .useLUT = true}; /* the device's own sines are too rough */
+    for (uint32_t axis = 0; axis < transform->rank; axis++)
+        configuration.size[axis] = transform->lengths[transform->rank - 1 - axis];
+
+    /* It prints numbers into its source. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) return out_of_memory();
+    locale_t hosts = uselocale(plain);
+    VkFFTResult result = initializeVkFFT(&plan->application, configuration);
+    uselocale(hosts);
+    freelocale(plain);
+    return check("initializeVkFFT", result);
+}
+
+static kdsl_status create(kdsl_queue *queue, const Transform *transform, void **result) {
+    TRY(library_open(&loader, (const char *const[]){"libOpenCL.so.1", NULL}));
+    Plan *plan = calloc(1, sizeof *plan);
+    if (!plan) return out_of_memory();
+    plan->context = kdsl_device_native(kdsl_queue_device(queue));
+    plan->queue = kdsl_queue_native(queue);
+    plan->direction = transform->is_inverse ? 1 : -1;
+    opencl.clGetCommandQueueInfo(plan->queue, CL_QUEUE_DEVICE, sizeof plan->device, &plan->device,
+                                 NULL);
+    kdsl_status status = initialise(plan, transform);
+    if (status)
+        free(plan); /* VkFFT has undone its own part */
+    else
+        *result = plan;
+    return status;
+}
+
+static kdsl_status run(void *handle, void *to, void *from) {
+    Plan *plan = handle;
+    plan->to = to;
+    plan->from = from;
+    VkFFTLaunchParams launch = {
+        .commandQueue = &plan->queue, .buffer = &plan->to, .inputBuffer = &plan->from};
+    return check("VkFFTAppend", VkFFTAppend(&plan->application, plan->direction, &launch));
+}
+
+static void destroy(void *handle) {
+    Plan *plan = handle;
+    deleteVkFFT(&plan->application);
+    free(plan);
+}
+
+const Engine vkfft_engine = {true, create, run, destroy};
