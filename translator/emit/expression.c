@@ -64,12 +64,21 @@ static Code normalised(Emitter *emitter, const Instr *instr, Code stored) {
 
 /* ---- The target's rows ---- */
 
+static bool is_look_up(const Instr *instr) {
+    if (instr->op != OP_LOAD || instr->operands[0]->space != SPACE_CONSTANT) return false;
+    const Instr *place = instr->operands[0];
+    while (place->op == OP_MEMBER || (place->op == OP_ELEMENT && is_constant(place->operands[1])))
+        place = place->operands[0];
+    return place->op == OP_ELEMENT;
+}
+
 static const Spelling *find_row(const Spelling *row, const Instr *instr) {
     const Type *first = instr->count ? instr->operands[0]->type : instr->type;
+    unsigned flags = instr->flags | (is_look_up(instr) ? IS_LOOK_UP : 0);
     for (; row->text; row++)
         if (row->op == instr->op && type_is(first, row->types) &&
             (!row->results || type_is(instr->type, row->results)) &&
-            (instr->flags & row->flags) == row->flags)
+            (flags & row->flags) == row->flags)
             return row;
     return NULL;
 }

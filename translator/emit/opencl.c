@@ -84,6 +84,11 @@ static const Spelling spellings[] = {
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
      "$I$T kdsl_load_$N($Sconst $T *from) {\n    const $V v = *($Sconst $V *)from;\n    return "
      "($T){$C};\n}\n"},
+    /* NVIDIA's constant cache serves one address at a time, so go through L1 instead. */
+    {OP_LOAD, NUMBERS | VECTORS, 0, IS_LOOK_UP, POSTFIX, "kdsl_look_up_$N($0)",
+     "$I$T kdsl_look_up_$N($S$T *entry) {\n#ifdef KDSL_NVIDIA\n    ulong address;\n"
+     "    asm(\"cvta.const.u64 %0, %1;\" : \"=l\"(address) : \"l\"((ulong)entry));\n"
+     "    return *(__global const $T *)address;\n#else\n    return *entry;\n#endif\n}\n"},
     {OP_STORE, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_store_$N($0, $1)",
      "$Ivoid kdsl_store_$N($S$A *to, $A v) {\n    *($S$V *)to = ($V)($P);\n}\n"},
 

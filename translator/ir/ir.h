@@ -24,7 +24,8 @@ enum {
     EXPAND = 1 << 9,   /* a call that we expand, or a loop of constant count that we unroll */
     IS_WIDE = 1 << 10, /* a load or store of an element that is aligned to its size */
     IS_UNIFORM = 1 << 11, /* a group function with one result for the whole group */
-    IS_COUNTED = 1 << 12  /* a loop that ends whatever is in memory */
+    IS_COUNTED = 1 << 12, /* a loop that ends whatever is in memory */
+    IS_LOOK_UP = 1 << 13  /* a load from a table at a run-time index; only the emitter sets it */
 };
 
 typedef union {
