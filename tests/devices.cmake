@@ -83,7 +83,9 @@ add_registered_device(rusticl KDSL_DEVICE=opencl:0 RUSTICL_ENABLE=llvmpipe
 find_library(KDSL_OCLGRIND oclgrind-rt-icd PATH_SUFFIXES oclgrind)
 if(KDSL_OCLGRIND)
     kdsl_add_device(oclgrind PRESENT TRUE ICD ${KDSL_OCLGRIND}
-        ENVIRONMENT OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_ERRORS=10)
+        ENVIRONMENT OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_ERRORS=10
+        # It cannot run all that its own optimiser and inliner make, such as llvm.abs.
+        "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable -Dalways_inline=unused")
 endif()
 
 execute_process(COMMAND nvidia-smi --list-gpus OUTPUT_VARIABLE gpus ERROR_QUIET)

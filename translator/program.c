@@ -241,6 +241,7 @@ static void describe(Program *program, Request *request) {
         lowering->variant.source =
             emit_source(&program->context, target_table(lowering->variant.target), &lowering, 1);
         variants[k] = lowering->variant;
+        if (lowering->variant.needs & KDSL_NEEDS_SERIAL) continue; /* its variables have moved */
         descriptor->first_double_line = first_double_line(&program->context, lowering->entry);
     }
     descriptor->variant_count = (uint32_t)lowered.count;

@@ -8,5 +8,8 @@ function(add_random_test name first count)
         --folder ${PROJECT_BINARY_DIR}/random $<TARGET_FILE:kdsl_runner>)
 endfunction()
 
-#add_random_test(random 0 8)
-#add_random_test(random_sweep 1000 400 LABELS long TIMEOUT 3600)
+file(GLOB regressions CONFIGURE_DEPENDS ../language/regressions/*.kdsl)
+kdsl_add_source_tests(language.regressions ${regressions})
+
+add_random_test(random 0 8)
+add_random_test(random_sweep 1000 400 LABELS long TIMEOUT 3600)

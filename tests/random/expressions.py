@@ -168,7 +168,7 @@ def small(scope):
         lazy = scope.but(is_uniform=False)
         return tree.conditional(guard(lazy), cast(LONG, a), small_as(lazy, LONG))
     name = scope.pick([*values.BINARY, *values.SHIFTS, *values.EXTREMES, "+", "+", "+", "-", "-"])
-    b = small(scope)
+    b = small_leaf(scope) if name in values.DIVISIONS else small(scope)
     if name in values.SHIFTS or is_constant(b) or scope.chance(0.4):
         b = untyped(a.type, scope.pick([1, 1, 2, 2, 3, 4, 7, -2 if a.type.signed else 5]))
     type = common(a.type, b.type)
@@ -314,8 +314,8 @@ def mixed_operands(type):
 
 def right_operand(scope, name, type):
     operand = operand_beside(scope, type)
-    divides = name in values.DIVIDING or name in values.ROUNDED_DIVISIONS
-    if not divides or (not is_constant(operand) and scope.chance(0.3)):
+    is_load = operand.form == "@"  # anything else might be an evident zero, even in dead code
+    if name not in values.DIVISIONS or (is_load and scope.chance(0.5)):
         return operand
     if is_constant(operand) or type.scalar not in WORDS:
         return untyped(type.scalar, scope.pick([1, 2, 3, 8, 10, -1 if type.scalar.signed else 7]))

@@ -187,7 +187,7 @@ class Case:
 
     def add_output(self, name, type):
         extents, indices = [*self.extents, *self.group_shape], self.indices
-        if self.scope.chance(0.3) or len(extents) > 3:
+        if self.outputs and self.scope.chance(0.4):
             flat = indices[0]
             for extent, index in zip(extents[1:], indices[1:], strict=True):
                 flat = f"({flat}) * {extent} + {index}"
@@ -305,7 +305,7 @@ class Case:
     def functions_used(self):
         used, text = [], str(self.body)
         for function in reversed(self.program.functions):
-            if function.name.startswith("operator") or mentioned([function], text):
+            if function.is_operator or mentioned([function], text):
                 used.append(function)
                 text += str(function)
         return used

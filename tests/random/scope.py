@@ -137,4 +137,9 @@ class Scope:
         return self.pick([*edges, self.between(type.lowest, type.highest)])
 
     def data(self, type):
+        """A struct's numbers are typed in as one list, which may make them pass through double."""
+        if type.kind == "array":
+            return [self.data(part) for part in type.part_types()]
+        if type.kind == "struct":
+            return filled(type, lambda part: max(-(2**53), min(self.scalar(part), 2**53)))
         return filled(type, self.scalar)

@@ -292,14 +292,16 @@ def function(outer):
             extent = Variable(scope.unique_name("m"), LONG, small=True)
             parameter.type = array_of(type.parts[0], extent)
             scope.variables.append(extent)
-        if type.kind == "array" or (parameter.writable and scope.chance(0.4)):
+        if type.kind == "array" or (
+            parameter.writable and not made.is_operator and scope.chance(0.4)
+        ):
             made.references.append(parameter)
         elif type in (INT, LONG):
             parameter.small = True
             parameter.uniform = made.is_collective and scope.chance(0.6)
         made.parameters.append(parameter)
         scope.variables.append(parameter)
-    if not made.name.startswith("operator") and (not made.type or scope.chance(0.4)):
+    if not made.is_operator and (not made.type or scope.chance(0.4)):
         scope.trace = Variable("trace", ULONG, writable=True)
         made.parameters.append(scope.trace)
         made.references.append(scope.trace)

@@ -337,6 +337,10 @@ class Function:
     is_collective: bool = False
     body: Node = None
 
+    @property
+    def is_operator(self):
+        return self.name.startswith("operator")
+
     def __str__(self):
         def declare(parameter):
             if parameter.type.kind == "array":
@@ -363,7 +367,7 @@ def call(function, arguments, type, bound):
         land(items, "return")
         return [item.result for item in items]
 
-    if function.name.startswith("operator"):
+    if function.is_operator:
         form = f"(@ {function.name[-1]} @)"
     else:
         form = f"{function.name}({', '.join('@' * len(arguments))})"

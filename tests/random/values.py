@@ -184,6 +184,7 @@ ROUNDED_DIVISIONS = {
     "ceil_div": lambda a, b: -floor_div(-a, b),
     "mod": lambda a, b: a - b * floor_div(a, b),
 }
+DIVISIONS = DIVIDING | ROUNDED_DIVISIONS
 SHIFTS = {"<<": operator.lshift, ">>": operator.rshift}
 COMPARISONS = {
     "<": operator.lt,

@@ -78,7 +78,10 @@ static const Spelling spellings[] = {
     CAST(OP_POPCOUNT, WORDS, "(int)popcount($0)"),
     CAST(OP_CLZ, WORDS, "(int)clz($0)"),
     CALL(OP_MUL_HI, WORDS, "mul_hi($0, $1)"),
-    {OP_CONVERT, REALS, WORDS, 0, POSTFIX, "convert_$T_sat($0)", NULL},
+    {OP_CONVERT, REALS, WORDS, NO_WRAP, POSTFIX, "convert_$T($0)", NULL},
+    /* OpenCL promises that NaN saturates to 0, but Oclgrind gives the lowest value. */
+    {OP_CONVERT, REALS, WORDS, 0, POSTFIX, "kdsl_$N_to_$T($0)",
+     "$I$T kdsl_$N_to_$T($A x) {\n    return x == x ? convert_$T_sat(x) : 0;\n}\n"},
     CALL(OP_BITCAST, ALL_TYPES, "as_$T($0)"),
 
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",

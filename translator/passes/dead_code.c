@@ -12,7 +12,8 @@ static bool is_needed(const Instr *instr) {
     case OP_STORE:
     case OP_CLEAR: {
         const Instr *root = root_of(instr->operands[0]);
-        return !is_private_variable(root) || is_live(root);
+        bool declares_shared = instr->op == OP_CLEAR && root->space == SPACE_SHARED;
+        return root->op != OP_VARIABLE || declares_shared || is_live(root);
     }
     case OP_BREAK:
     case OP_CONTINUE: return is_live(instr->target);

@@ -75,6 +75,7 @@ static Instr *int_constant(const Serialiser *serialiser, int64_t value) {
 
 static Instr *declare_at_top(Serialiser *serialiser, Instr model) {
     Block *body = &serialiser->rewriter.result->body;
+    model.span = serialiser->rewriter.builder.span;
     Instr *variable = instr_new(serialiser->rewriter.builder.context, &model);
     block_insert(body, body->first, variable);
     return variable;

@@ -94,6 +94,7 @@ static Instr *load(Simplifier *simplifier, Instr *reference) {
 
 static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsigned flags) {
     Builder *builder = &simplifier->rewriter.builder;
+    if (is_private_variable(root_of(reference)) && recall(simplifier, reference) == value) return;
     Instr *whole = reference->op == OP_MEMBER ? reference->operands[0] : NULL;
     Instr *before = whole && is_small_variable(whole) ? recall(simplifier, whole) : NULL;
     Instr *made = build_binary(builder, OP_STORE, flags, reference, value);
