@@ -9,9 +9,9 @@ add_library(kdsl_cli_parts STATIC
 target_include_directories(kdsl_cli_parts PUBLIC .)
 target_link_libraries(kdsl_cli_parts PUBLIC kdsl_host KDSL::kdsl_static PkgConfig::utf8proc m)
 
-add_executable(kdsl_cli canvas.c compile.c main.c plot.c run.c)
+add_executable(kdsl_cli canvas.c compile.c fft.c main.c plot.c run.c)
 kdsl_embed_text(kdsl_cli colours.kdsl)
 add_executable(KDSL::compiler ALIAS kdsl_cli)
-target_link_libraries(kdsl_cli PRIVATE kdsl_cli_parts PNG::PNG)
+target_link_libraries(kdsl_cli PRIVATE kdsl_cli_parts KDSL::fft_static PNG::PNG)
 set_target_properties(kdsl_cli PROPERTIES
     OUTPUT_NAME kdsl EXPORT_NAME compiler RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -8,6 +8,7 @@ int command_compile(const Options *options);
 int command_check(const Options *options);
 int command_run(const Options *options);
 int command_eval(const Options *options);
+int command_fft(const Options *options);
 int command_plot(const Options *options);
 int command_devices(const Options *options);
 int command_cache(const Options *options);

@@ -7,7 +7,7 @@ _kdsl() {
     if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
 
     if ((COMP_CWORD == 1)); then
-        choices="run eval plot check compile devices cache --help --version"
+        choices="run eval fft plot check compile devices cache --help --version"
     elif [[ $word == -* ]]; then
         choices=$("$1" "$command" --help 2>/dev/null | sed -nE 's/^  (-[-a-zA-Z0-9]+).*/\1/p')
     elif [[ $command == cache ]]; then

@@ -21,6 +21,7 @@ static const Subcommand subcommands[] = {
     {"run", COMMAND_RUN, command_run, 1, SIZE_MAX, "FILE [KERNEL] NAME=VALUE...", "run one kernel"},
     {"eval", COMMAND_EVAL, command_eval, 1, SIZE_MAX, "EXPR [NAME=VALUE...]",
      "evaluate an expression, with NumPy's broadcasting"},
+    {"fft", COMMAND_FFT, command_fft, 1, 1, "PATH", "take the Fourier transform of a .npy file"},
     {"plot", COMMAND_PLOT, command_plot, 1, SIZE_MAX, "EXPR [NAME=VALUE...]",
      "colour the plane by a function of z"},
     {"check", COMMAND_CHECK, command_check, 1, SIZE_MAX, "FILE...", "only look for errors"},

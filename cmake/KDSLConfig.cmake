@@ -1,6 +1,7 @@
 # find_package(KDSL) gives kdsl_add_kernels() and these targets:
 #   KDSL::runtime, KDSL::runtime_static   devices, buffers and launches
 #   KDSL::kdsl, KDSL::kdsl_static         those and the JIT compiler
+#   KDSL::fft, KDSL::fft_static           those and Fourier transforms
 #   KDSL::compiler                        the kdsl command
 
 if(CMAKE_VERSION VERSION_LESS 3.20)

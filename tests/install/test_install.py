@@ -154,7 +154,7 @@ class Programs(InstalledTest):
 
 class Files(InstalledTest):
     def test_libraries_export_only_their_own_names(self):
-        for name in ("libkdsl", "libkdsl_runtime"):
+        for name in ("libkdsl", "libkdsl_fft", "libkdsl_runtime"):
             for suffix, table in ((".so", "--dynamic"), (".a", "--extern-only")):
                 library = self.libraries / (name + suffix)
                 listing = self.call("nm", table, "--defined-only", library).stdout
