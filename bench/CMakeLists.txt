@@ -38,9 +38,12 @@ function(kdsl_add_benchmark name)
     endif()
 endfunction()
 
-kdsl_add_benchmark(math math.c math_trial.c PEERS math_peers.cu TEXTS math_kernels.kdsl.in)
 find_package(OpenMP REQUIRED COMPONENTS C)
+set(math_rig math_cpu_peers.c math_table.c math_trial.c TEXTS math_kernels.kdsl.in)
+kdsl_add_benchmark(math math.c ${math_rig} PEERS math_peers.cu)
+kdsl_add_benchmark(math_cpu math_cpu.c ${math_rig})
 target_link_libraries(bench_math PRIVATE OpenMP::OpenMP_C)
+target_link_libraries(bench_math_cpu PRIVATE OpenMP::OpenMP_C)
 
 kdsl_add_benchmark(jit jit.c TEXTS ${PROJECT_SOURCE_DIR}/examples/quartic.kdsl)
 

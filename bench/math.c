@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "math_table.h"
 #include "math_trial.h"
 
 /* Ratios, each NaN where it does not apply. The first four are to the faster peer. */
@@ -16,8 +17,6 @@ typedef struct {
     Rig *rigs[2], *opencl_rigs[2]; /* float, double */
     double ratios[2][MATH_FUNCTION_COUNT][RATIO_COUNT];
 } Benchmark;
-
-static const char *const precision_names[] = {"float", "double"};
 
 /* ---- Measuring ---- */
 
@@ -48,13 +47,6 @@ static void build_kernels(Benchmark *benchmark) {
     }
 }
 
-static void print_cell(double value, int decimals, bool right) {
-    if (isnan(value))
-        printf(" %8s ", "-");
-    else
-        printf(" %8.*f%c", decimals, value, right ? ' ' : '!');
-}
-
 static void print_rate(double rate, bool right) {
     print_cell(rate, rate < 10 ? 3 : 0, right);
 }
@@ -66,7 +58,7 @@ static void measure(Benchmark *benchmark, int precision, MathFunction function) 
     bool right[RATIO_COUNT] = {true, true, true, true, true, true};
     for (Ratio ratio = 0; ratio < RATIO_COUNT; ratio++) ratios[ratio] = NAN;
 
-    printf("%-6s %-13s", precision_names[precision], row->expression);
+    print_row_name(precision, function);
     const DataSet sets[] = {row->domain, DATA_ZEROS, DATA_REAL_AXIS, DATA_WIDE};
     for (Ratio ratio = 0; ratio <= (row->kind == KIND_COMPLEX ? WIDE : ORDINARY); ratio++) {
         bool thrust_right = true, nvidia_right = true, is_real = row->kind == KIND_REAL;
@@ -84,7 +76,7 @@ static void measure(Benchmark *benchmark, int precision, MathFunction function) 
         if (opencl_rig)
             ratios[THROUGH_OPENCL] = kdsl_rate(opencl_rig, function, row->domain) / ours;
     }
-    if (row->kind == KIND_COMPLEX) ratios[STREAMING] = kdsl_streaming_fraction(rig, function);
+    if (row->kind == KIND_COMPLEX) kdsl_streaming_rate(rig, function, &ratios[STREAMING]);
     for (Ratio ratio = 0; ratio < RATIO_COUNT; ratio++) print_cell(ratios[ratio], 2, right[ratio]);
     putchar('\n');
     fflush(stdout);
@@ -112,43 +104,16 @@ static const Goal goals[] = {
 };
 
 static void report(const Benchmark *benchmark, const Goal *goal) {
-    double log_sum = 0, lowest = INFINITY;
-    int count = 0;
-    char what[128], lowest_what[128];
-    for (int precision = 0; precision < 2; precision++) {
-        for (int function = 0; function < MATH_FUNCTION_COUNT; function++) {
-            const FunctionRow *row = &math_functions[function];
-            double ratio = benchmark->ratios[precision][function][goal->ratio];
-            if (!benchmark->selected[function] || row->kind != goal->kind || isnan(ratio)) continue;
-            log_sum += log(ratio);
-            count++;
-            if (ratio >= lowest) continue;
-            lowest = ratio;
-            snprintf(lowest_what, sizeof lowest_what, "%s, lowest (%s %s)", goal->what,
-                     precision_names[precision], row->expression);
-        }
-    }
-    if (count == 0) {
-        printf("%s: not measured\n", goal->what);
-        return;
-    }
-    snprintf(what, sizeof what, "%s, geometric mean of %d", goal->what, count);
-    if (goal->mean) bench_goal(what, exp(log_sum / count), AT_LEAST, goal->mean);
-    if (goal->lowest) bench_goal(lowest_what, lowest, AT_LEAST, goal->lowest);
+    Summary summary = {0};
+    for (int precision = 0; precision < 2; precision++)
+        for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
+            if (benchmark->selected[function] && math_functions[function].kind == goal->kind)
+                summary_add(&summary, precision, function,
+                            benchmark->ratios[precision][function][goal->ratio]);
+    summary_print(&summary, goal->what, goal->mean, goal->lowest);
 }
 
 /* ---- The program ---- */
-
-static void select_functions(bool *selected, char **expressions, int count) {
-    for (int function = 0; function < MATH_FUNCTION_COUNT; function++) selected[function] = !count;
-    for (int i = 0; i < count; i++) {
-        int function = 0;
-        while (strcmp(math_functions[function].expression, expressions[i]) != 0)
-            if (++function == MATH_FUNCTION_COUNT)
-                bench_fail("no row is called '%s': see bench/math_functions.h", expressions[i]);
-        selected[function] = true;
-    }
-}
 
 static void print_heading(const kdsl_device_info *info) {
     int version = peer_version();

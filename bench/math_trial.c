@@ -7,6 +7,8 @@
 #include <string.h>
 #include <tgmath.h>
 
+#include "math_cpu_peers.h"
+
 enum {
     DISTINCT = 1 << 14, /* inputs repeat after this many */
     CHECKED = 128,      /* results are checked at this many places, spread over the array */
@@ -226,7 +228,20 @@ static kdsl_module *find_module(Rig *rig, MathFunction function) {
     return rig->modules[function];
 }
 
-static kdsl_launch *prepare(Rig *rig, Trial trial) {
+static kdsl_kernel *find_kernel(Rig *rig, Trial trial) {
+    const char *type = precision_name(rig->is_double);
+    char instance[64];
+    if (trial.steps == 1)
+        snprintf(instance, sizeof instance, "streaming<%s, %s%s>", type,
+                 trial.is_complex ? "c" : "", type);
+    else
+        snprintf(instance, sizeof instance, "in_registers<%s>", type);
+    kdsl_kernel *kernel;
+    bench_check(kdsl_module_kernel(find_module(rig, trial.function), instance, &kernel));
+    return kernel;
+}
+
+static kdsl_launch *prepare_kernel(Rig *rig, Trial trial, kdsl_kernel *kernel) {
     bool streams = trial.steps == 1;
     kdsl_buffer **operands = streams ? rig->long_operands : rig->operands[trial.data];
     kdsl_argument arguments[] = {
@@ -237,19 +252,13 @@ static kdsl_launch *prepare(Rig *rig, Trial trial) {
         rig->is_double ? kdsl_pass_value(KDSL_DOUBLE, &(double){GROWTH}, sizeof(double))
                        : kdsl_pass_value(KDSL_FLOAT, &(float){GROWTH}, sizeof(float)),
     };
-    const char *type = rig->is_double ? "double" : "float";
-    char instance[64];
-    if (streams)
-        snprintf(instance, sizeof instance, "streaming<%s, %s%s>", type,
-                 trial.is_complex ? "c" : "", type);
-    else
-        snprintf(instance, sizeof instance, "in_registers<%s>", type);
-
-    kdsl_kernel *kernel;
     kdsl_launch *launch;
-    bench_check(kdsl_module_kernel(find_module(rig, trial.function), instance, &kernel));
     bench_check(kdsl_launch_prepare(rig->queue, kernel, arguments, streams ? 3 : 5, &launch));
     return launch;
+}
+
+static kdsl_launch *prepare(Rig *rig, Trial trial) {
+    return prepare_kernel(rig, trial, find_kernel(rig, trial));
 }
 
 static Trial loop_trial(const Rig *rig, MathFunction function, DataSet data) {
@@ -274,15 +283,20 @@ static double rate(Trial trial, double milliseconds) {
     return 1e-6 * trial.count * trial.steps / milliseconds;
 }
 
-static double checked_rate(Rig *rig, Trial trial) {
-    kdsl_launch *launch = prepare(rig, trial);
+/* Frees the launch. */
+static double launch_rate(Rig *rig, Trial trial, kdsl_launch *launch) {
     bench_check(kdsl_zero(rig->queue, trial.results));
     double milliseconds = bench_time_launch(rig->queue, launch);
     kdsl_launch_free(launch);
-    if (results_are_right(rig, trial)) return rate(trial, milliseconds);
+    return rate(trial, milliseconds);
+}
+
+static double checked_rate(Rig *rig, Trial trial) {
+    double measured = launch_rate(rig, trial, prepare(rig, trial));
+    if (results_are_right(rig, trial)) return measured;
     rig->was_wrong = true;
     fprintf(stderr, "%s is wrong in %s on %s, with data set %d\n",
-            math_functions[trial.function].expression, rig->is_double ? "double" : "float",
+            math_functions[trial.function].expression, precision_name(rig->is_double),
             kdsl_device_describe(rig->device)->id, trial.data);
     return NAN;
 }
@@ -291,12 +305,16 @@ double kdsl_rate(Rig *rig, MathFunction function, DataSet data) {
     return checked_rate(rig, loop_trial(rig, function, data));
 }
 
-double kdsl_streaming_fraction(Rig *rig, MathFunction function) {
+double kdsl_streaming_rate(Rig *rig, MathFunction function, double *of_copy) {
     Trial trial = streaming_trial(rig, function);
     int parts_read = strchr(math_functions[function].expression, 'w') ? 4 : 2;
     int parts_written = trial.is_complex ? 2 : 1;
-    return checked_rate(rig, trial) * (parts_read + parts_written) / (4 * rig->copy_rate);
+    double streaming_rate = checked_rate(rig, trial);
+    *of_copy = streaming_rate * (parts_read + parts_written) / (4 * rig->copy_rate);
+    return streaming_rate;
 }
+
+/* ---- Peers ---- */
 
 typedef struct {
     Peer peer;
@@ -323,4 +341,47 @@ double peer_rate(Rig *rig, Peer peer, MathFunction function, DataSet data, bool 
     double milliseconds = bench_time(rig->queue, enqueue_peer, &launch);
     *right = results_are_right(rig, trial);
     return rate(trial, milliseconds);
+}
+
+/* It runs as another variant of KDSL's kernel, and so is launched and timed in the same way. */
+double pyopencl_rate(Rig *rig, MathFunction function, const char *header, bool *right) {
+    char *source = pyopencl_source(function, rig->is_double, header);
+    if (!source) return NAN;
+    Trial trial = streaming_trial(rig, function);
+    kdsl_variant variant = {"PyOpenCL",         KDSL_TARGET_OPENCL,      .entry = "streaming",
+                            .block_size = 1024, .items_per_block = 1024, .source = source};
+    kdsl_kernel_descriptor descriptor = *kdsl_kernel_describe(find_kernel(rig, trial));
+    descriptor.variant_count = 1;
+    descriptor.variants = &variant;
+
+    const kdsl_kernel_descriptor *descriptors[] = {&descriptor};
+    kdsl_module *module;
+    kdsl_kernel *kernel;
+    bench_check(kdsl_module_create(rig->device, descriptors, 1, &module));
+    bench_check(kdsl_module_kernel(module, descriptor.name, &kernel));
+    double measured = launch_rate(rig, trial, prepare_kernel(rig, trial, kernel));
+    *right = results_are_right(rig, trial);
+    kdsl_module_free(module);
+    free(source);
+    return measured;
+}
+
+double c_library_rate(Rig *rig, MathFunction function, bool *right) {
+    Trial trial = streaming_trial(rig, function);
+    size_t size = 2 * part_size(rig) * trial.count;
+    char *first = bench_allocate(3, size), *second = first + size, *results = second + size;
+    bench_check(kdsl_read(rig->queue, rig->long_operands[0], 0, first, size));
+    bench_check(kdsl_read(rig->queue, rig->long_operands[1], 0, second, size));
+
+    double milliseconds[5];
+    for (int run = -1; run < 5; run++) { /* the first is a warm-up */
+        double start = bench_seconds();
+        c_library_evaluate(function, rig->is_double, first, second, results, trial.count);
+        if (run >= 0) milliseconds[run] = 1000 * (bench_seconds() - start);
+    }
+    bench_check(kdsl_write(rig->queue, trial.results, 0, results,
+                           kdsl_buffer_describe(trial.results)->size));
+    *right = results_are_right(rig, trial);
+    free(first);
+    return rate(trial, bench_median(milliseconds, 5));
 }

@@ -26,6 +26,10 @@ typedef struct {
 
 extern const FunctionRow math_functions[MATH_FUNCTION_COUNT];
 
+static inline const char *precision_name(bool is_double) {
+    return is_double ? "double" : "float";
+}
+
 /* A device, with every data set on it in one precision. */
 typedef struct Rig Rig;
 
@@ -39,10 +43,14 @@ void rig_build(Rig *rig, MathFunction function, bool streaming);
 /* If a result is wrong, these two say so and give NaN, and the rig remembers. */
 double kdsl_rate(Rig *rig, MathFunction function, DataSet data);
 
-/* Streaming through memory: the rate of bytes, as a fraction of that of the device's own copy. */
-double kdsl_streaming_fraction(Rig *rig, MathFunction function);
+/* Through memory. `of_copy` receives the rate of bytes over that of the device's own copy. */
+double kdsl_streaming_rate(Rig *rig, MathFunction function, double *of_copy);
 
 /* NaN if the rig cannot run peers. A peer's results are allowed to be wrong. */
 double peer_rate(Rig *rig, Peer peer, MathFunction function, DataSet data, bool *right);
+
+/* Through memory, on a CPU. The first is NaN for a function that the header lacks. */
+double pyopencl_rate(Rig *rig, MathFunction function, const char *header, bool *right);
+double c_library_rate(Rig *rig, MathFunction function, bool *right);
 
 #endif

@@ -118,8 +118,8 @@ static long double ulp_of(long double size, const Format *format, bool flushes) 
 
 static double part_error(double result, long double exact, const Format *format, bool flushes) {
     if (isnan(exact) || result == exact) return 0;
-    if (exact == 0 || (flushes && fabsl(exact) < format->min_normal && result == 0))
-        return result == 0 ? 0 : INFINITY;
+    if (exact == 0) return INFINITY;
+    if (flushes && fabsl(exact) < format->min_normal && result == 0) return 0;
     long double size = fabsl(exact) < format->max ? fabsl(exact) : format->max;
     return (double)(distance(result, exact, format) / ulp_of(size, format, flushes));
 }

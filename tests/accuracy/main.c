@@ -79,11 +79,11 @@ static bool is_selected(const Subject *subject, const Options *options) {
 }
 
 static bool flushes_subnormals(kdsl_device *device) {
-    Subject product = {"x * y", .format = &float_format};
+    Subject product = {"fma(x, y, t)", .format = &float_format};
     Evaluator *evaluator = evaluator_create(device, KDSL_MATH_PRECISE, &product, 1);
     if (!evaluator) exit(1);
     double complex result;
-    evaluate(evaluator, &product, &(Point){FLT_MIN, 0.5}, 1, &result);
+    evaluate(evaluator, &product, &(Point){FLT_MIN, narrow(1.5, -FLT_MIN)}, 1, &result);
     evaluator_free(evaluator);
     return result == 0;
 }
