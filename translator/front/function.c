@@ -115,10 +115,11 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
 }
 
 Function *library_group_function(Checker *checker, const char *name, const Type *type,
-                                 uint32_t group_size, uint32_t lanes) {
+                                 uint32_t group_size, uint32_t count) {
     const Symbol *symbol = map_find_name(&checker->library, name);
-    Callee callee = {symbol->node, {{.type = type}, {.value = group_size}, {.value = lanes}}};
-    Instance *instance = instantiate(checker, &callee, NULL, (Span){0});
+    Callee callee = {symbol->node, {{.type = type}, {.value = group_size}, {.value = count}}};
+    Space spaces[] = {SPACE_PRIVATE, SPACE_PRIVATE};
+    Instance *instance = instantiate(checker, &callee, spaces, (Span){0});
     if (!instance) longjmp(*checker->arena->escape, 1);
     return instance->function;
 }

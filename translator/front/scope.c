@@ -145,7 +145,7 @@ void report_unknown(Checker *checker, Span span, const char *what, const char *n
         note_at(context, symbol->span, "it comes from this header");
     } else if (symbol) {
         error_at(context, span, "'%s' is not a %s", name, what);
-    } else if (is_one_of(name, "group_fft group_ifft erf erfc tgamma lgamma j0 j1 i0 faddeeva "
+    } else if (is_one_of(name, "erf erfc tgamma lgamma j0 j1 i0 faddeeva "
                                "random_bits random_uniform random_normal")) {
         error_at(context, span, "'%s' is not in this version of the library", name);
     } else {

@@ -28,7 +28,7 @@ typedef struct {
 /* The library, as the passes see it: instances of `template <number T, int G, int LANES>`. */
 typedef struct Checker Checker;
 Function *library_group_function(Checker *checker, const char *name, const Type *type,
-                                 uint32_t group_size, uint32_t lanes);
+                                 uint32_t group_size, uint32_t count);
 
 /* The library's `name(x)`, for an argument of this type. */
 Function *library_function(Checker *checker, const char *name, const Type *type);

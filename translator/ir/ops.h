@@ -113,6 +113,7 @@ typedef enum { GIVES_SAME, GIVES_BOOL, GIVES_INT, GIVES_DOUBLE, GIVES_OTHER } Re
     X(COMBINE, "combine", ALL_TYPES, OTHER, 2, 0, WRITES) /* a value into a reduction */         \
     X(CHECK, "check", BOOLS, OTHER, 3, 0, CHECKS) /* condition, value, bound; gives the first */ \
     X(GROUP, "group", ALL_TYPES, OTHER, -1, 0, COLLECTIVE) /* a group function */                \
+    X(FOURIER, "fourier", ALL_TYPES, OTHER, 1, 0, COLLECTIVE | READS | WRITES | VARIES)          \
     X(GROUP_SIZE, "group_size", ALL_TYPES, OTHER, 0, 0, PURE)                                    \
                                                                                                  \
     /* What a device offers. */                                                                  \

@@ -1,11 +1,15 @@
 /* Replaces group functions with the library's code for this block size and target, and has the
  * block zero its shared variables. */
+#include <inttypes.h>
+
 #include "passes/passes.h"
 
 typedef struct {
     Rewriter rewriter;
     uint32_t block_size;
 } Groups;
+
+/* ---- Shared variables ---- */
 
 /* Whether the block could still be using this variable from an earlier turn of a loop. */
 static bool is_in_loop(const Instr *instr) {
@@ -38,11 +42,59 @@ static void clear_shared(Groups *groups, Instr *clear) {
     if (!is_shared_clear(next)) build(builder, (Instr){.op = OP_BARRIER});
 }
 
+/* ---- Fourier transforms, whose operand is always a whole private array ---- */
+
+static const Type *points_of(const Instr *transform) {
+    return root_of(transform->operands[0])->type;
+}
+
+static bool is_power_of_two(uint32_t count) {
+    return !(count & (count - 1));
+}
+
+void check_transforms(const Lowering *lowering, const Function *function) {
+    enum { MOST_POINTS = 64, MOST_BYTES = 65536 }; /* half of them must fit in shared memory */
+    uint32_t items = lowering->kernel->group_size;
+    FOR_EACH (instr, &function->body) {
+        if (instr->op != OP_FOURIER || !items) continue;
+        const Type *points = points_of(instr);
+        uint64_t length = (uint64_t)points->count * items;
+        unsigned longest = MOST_BYTES / points->element->size;
+        if (!is_power_of_two(points->count) || !is_power_of_two(items))
+            error_at(lowering->context, instr->span,
+                     "a group's transform needs powers of two, not %u items with %u points each",
+                     items, points->count);
+        else if (length > longest)
+            error_at(lowering->context, instr->span,
+                     "a group transforms at most %u points of %s, not %" PRIu64, longest,
+                     points->element->name, length);
+        else if (points->count > MOST_POINTS)
+            error_at(lowering->context, instr->span,
+                     "an item holds at most %d points of a transform, not %u; use a larger group",
+                     MOST_POINTS, points->count);
+    }
+}
+
+static void transform(Groups *groups, Instr *old) {
+    Rewriter *rewriter = &groups->rewriter;
+    const Type *points = points_of(old);
+    Function *function =
+        library_group_function(rewriter->lowering->library, "__group_fft",
+                               element_of(points->element), groups->block_size, points->count);
+    build_call(&rewriter->builder, function, model_of(rewriter, old).operands);
+}
+
+/* ---- The pass ---- */
+
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     Groups *groups = (Groups *)rewriter;
     const Lowering *lowering = rewriter->lowering;
     if (is_shared_clear(old)) {
         clear_shared(groups, old);
+        return NULL;
+    }
+    if (old->op == OP_FOURIER) {
+        transform(groups, old);
         return NULL;
     }
     if (old->op != OP_GROUP) return copy_instr(rewriter, old);

@@ -57,6 +57,9 @@ uint32_t first_double_line(Context *context, Function *function);
 /* uniformity.c. Reports barriers that not every item reaches, and annotates for is_divergent. */
 void check_uniformity(const Lowering *lowering, Function *function);
 
+/* Reports each group_fft whose length cannot be served. */
+void check_transforms(const Lowering *lowering, const Function *function);
+
 /* Whether a value may differ within a group, or whether only some of its items may reach a check
  * or stay in a loop. */
 bool is_divergent(const Instr *instr);

@@ -91,6 +91,7 @@ bool analyse_kernel(Lowering *lowering) {
     Function *checked = after(lowering, "check", lowering->kernel->function);
     lowering->entry = after(lowering, "simplify", simplify(lowering, checked));
     check_uniformity(lowering, lowering->entry);
+    check_transforms(lowering, lowering->entry);
     return lowering->context->error_count == errors;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     Rewriter rewriter;
     bool optimises;
     Expansion expansion;
-    Map values, contents;
+    Map values, contents, scratch;
     /* Each write gives its variable a new version, in `mark`. All other memory has one version
      * between it, since any of it may overlap. */
     unsigned latest_version, outer_version;
@@ -115,6 +115,20 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
         block_remove(unread);
     reference->copy = made;
     made->id = simplifier->jumps;
+}
+
+/* The library's group functions leave nothing in their shared memory, so they can all use one
+ * variable of each type. */
+static Instr *scratch_like(Simplifier *simplifier, const Instr *old) {
+    Context *context = simplifier->rewriter.builder.context;
+    Instr **variable = (Instr **)map_slot(context->arena, &simplifier->scratch,
+                                          (const void *)&old->type, sizeof(const Type *));
+    if (*variable) return *variable;
+    Instr model = model_of(&simplifier->rewriter, old);
+    Block *body = &simplifier->rewriter.result->body;
+    *variable = instr_new(context, &model);
+    block_insert(body, body->first, *variable);
+    return *variable;
 }
 
 /* ---- Calls ---- */
@@ -259,6 +273,9 @@ static Instr *simplify_instr(Simplifier *simplifier, Instr *old) {
     case OP_STORE:
         store(simplifier, copy_of(old->operands[0]), copy_of(old->operands[1]), old->flags);
         return NULL;
+    case OP_VARIABLE:
+        if (old->space != SPACE_SHARED || !simplifier->expansion.is_library) break;
+        return scratch_like(simplifier, old);
     case OP_CALL: return simplify_call(simplifier, old);
     case OP_IF: return simplify_branch(simplifier, old);
     case OP_LOOP: return simplify_loop(simplifier, old);
