@@ -1,0 +1,16 @@
+# group_fft and group_ifft.
+
+set(python env KDSL=$<TARGET_FILE:kdsl_cli> EXAMPLES=${PROJECT_BINARY_DIR}/examples
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/cli ${KDSL_PYTHON} -m unittest)
+
+kdsl_add_source_tests(group_fft.misuse misuse.kdsl)
+kdsl_add_device_test(group_fft.basic COMMAND ${python} test_group_fft.Basic)
+kdsl_add_device_test(group_fft.large COMMAND ${python} test_group_fft.Large
+    DEVICES shim cuda nvidia_opencl)
+kdsl_add_device_test(group_fft.examples COMMAND ${python} test_group_fft.Examples
+    DEVICES pocl cuda nvidia_opencl)
+kdsl_add_device_test(group_fft.every_shape COMMAND ${python} test_group_fft.EveryShape
+    DEVICES pocl shim cuda nvidia_opencl LABELS long TIMEOUT 3600)
+if(TARGET fibre)
+    kdsl_add_device_test(group_fft.pictures COMMAND ${python} test_group_fft.Pictures DEVICES pocl)
+endif()
