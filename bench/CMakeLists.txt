@@ -51,3 +51,7 @@ find_package(OpenCL REQUIRED)
 kdsl_add_benchmark(launch launch.c launch_drivers.c)
 target_include_directories(bench_launch PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
 target_link_libraries(bench_launch PRIVATE OpenCL::OpenCL)
+
+kdsl_add_benchmark(split_step split_step.c
+    TEXTS ${PROJECT_SOURCE_DIR}/examples/spectral/fibre.kdsl split_step.kdsl)
+target_link_libraries(bench_split_step PRIVATE KDSL::fft)

@@ -4,7 +4,8 @@ set(python env KDSL=$<TARGET_FILE:kdsl_cli> EXAMPLES=${PROJECT_BINARY_DIR}/examp
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/cli ${KDSL_PYTHON} -m unittest)
 
 kdsl_add_source_tests(group_fft.misuse misuse.kdsl)
-kdsl_add_device_test(group_fft.basic COMMAND ${python} test_group_fft.Basic)
+# Rusticl takes a minute to build these, as its fma is software.
+kdsl_add_device_test(group_fft.basic COMMAND ${python} test_group_fft.Basic EXCEPT rusticl)
 kdsl_add_device_test(group_fft.large COMMAND ${python} test_group_fft.Large
     DEVICES shim cuda nvidia_opencl)
 kdsl_add_device_test(group_fft.examples COMMAND ${python} test_group_fft.Examples
