@@ -11,19 +11,42 @@ static const Instr *array_of_element(const Instr *reference) {
     return reference->op == OP_PARAMETER ? reference : NULL;
 }
 
+/* The parts of `element` that are loaded from `from` on, up to the next thing with an effect. */
+static unsigned parts_loaded(const Instr *element, const Instr *from, bool forwards) {
+    enum { FURTHEST = 64 };
+    unsigned parts = 0;
+    for (unsigned k = 0; from && k < FURTHEST; k++, from = forwards ? from->next : from->previous) {
+        if (from->op != OP_LOAD && (from->blocks || effects_of(from))) break;
+        const Instr *part = from->op == OP_LOAD ? from->operands[0] : from;
+        if (part != from && part->op == OP_MEMBER && part->operands[0] == element)
+            parts |= 1U << part->index;
+    }
+    return parts;
+}
+
+/* Reading the other parts too is a race only if something writes them, and is no new one if they
+ * are read nearby anyway. */
+static bool may_load_whole(const Instr *load) {
+    if (load->op != OP_LOAD || load->operands[0]->op != OP_MEMBER) return false;
+    const Instr *element = load->operands[0]->operands[0], *array = array_of_element(element);
+    if (array && (array->flags & READ_ONLY)) return true;
+    return (array || element->space == SPACE_SHARED) &&
+           type_is(element->type, COMPLEXES | VECTORS) &&
+           (parts_loaded(element, load, true) | parts_loaded(element, load, false)) ==
+               (1U << element->type->count) - 1;
+}
+
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (old->op != OP_LOAD && old->op != OP_STORE) return copy_instr(rewriter, old);
     Instr model = model_of(rewriter, old);
     Instr *reference = model.operands[0];
     if (array_of_element(reference)) model.flags |= IS_WIDE;
+    if (!may_load_whole(old)) return build(&rewriter->builder, model);
 
-    /* Reading the other parts too is a race only if something writes them. */
-    const Instr *array =
-        reference->op == OP_MEMBER ? array_of_element(reference->operands[0]) : NULL;
-    if (!array || !(array->flags & READ_ONLY)) return build(&rewriter->builder, model);
+    Instr *element = reference->operands[0];
+    unsigned flags = array_of_element(element) ? IS_WIDE : 0;
     Instr *whole =
-        build(&rewriter->builder,
-              (Instr){.op = OP_LOAD, .flags = IS_WIDE, OPERANDS(reference->operands[0])});
+        build(&rewriter->builder, (Instr){.op = OP_LOAD, .flags = flags, OPERANDS(element)});
     Instr *part = build_extract(&rewriter->builder, whole, reference->index);
     if (old->name) give_name(rewriter->builder.context->arena, part, old->name, old->is_declared);
     return part;
