@@ -1,4 +1,4 @@
-/* Three clouds of particles fall together in a reflecting cube.
+/* Three clouds of particles circle one another in a reflecting cube.
  *
  *     nbody [BODIES [STEPS]]
  *
@@ -11,7 +11,7 @@
 #include "nbody.kdsl.h"
 #include "scene.h"
 
-enum { DEFAULT_BODIES = 3072, DEFAULT_STEPS = 1000, REPORTS = 10 };
+enum { DEFAULT_BODIES = 2048, DEFAULT_STEPS = 1000, REPORTS = 10 };
 
 static const Step step = {.dt = 0.002F, .half_width = 1};
 

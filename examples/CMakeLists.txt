@@ -1,0 +1,15 @@
+# The examples that draw pictures. The folders with a CMakeLists.txt of their own are separate
+# projects, to be built against an installed KDSL.
+
+find_package(PNG)
+if(NOT PNG_FOUND OR NOT TARGET kdsl_cli)
+    message(STATUS "No libpng: the nbody and newton examples are left out")
+    return()
+endif()
+
+add_executable(nbody nbody/main.c nbody/scene.c)
+add_executable(newton newton/main.c)
+foreach(example nbody newton)
+    kdsl_add_kernels(${example} ${example}/${example}.kdsl)
+    target_link_libraries(${example} PRIVATE KDSL::runtime PNG::PNG m)
+endforeach()

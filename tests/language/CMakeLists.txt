@@ -1,0 +1,31 @@
+# The language, a file for each part of docs/language.md, and the examples.
+
+file(GLOB errors CONFIGURE_DEPENDS errors/*.kdsl)
+kdsl_add_source_tests(language.errors ${errors})
+foreach(part aggregates atomic_integers atomic_reals checks constants conversions faults functions
+        groups imports integers kernels known_faults names operators printing reductions statements
+        templates types vectors)
+    kdsl_add_source_tests(language.${part} ${part}.kdsl)
+endforeach()
+
+add_executable(language_host test_host.c)
+kdsl_add_kernels(language_host host.kdsl)
+target_include_directories(language_host PRIVATE ../runtime)
+target_link_libraries(language_host PRIVATE runtime_test_support kdsl_runtime)
+kdsl_add_device_test(language.host COMMAND language_host)
+kdsl_add_device_test(language.huge COMMAND language_host huge
+    DEVICES pocl cuda nvidia_opencl LABELS long)
+
+set(KDSL_PROGRAMS ${PROJECT_SOURCE_DIR}/../shared/programs CACHE PATH
+    "Outside programs to run unchanged, if the folder exists")
+set(python KDSL=$<TARGET_FILE:kdsl_cli> EXAMPLES_BUILT=${PROJECT_BINARY_DIR}/examples
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/cli ${KDSL_PYTHON} -m unittest)
+foreach(topic files vendor_compilers)
+    kdsl_add_device_test(language.${topic} COMMAND env ${python} test_${topic} DEVICES source)
+endforeach()
+kdsl_add_device_test(language.examples COMMAND env ${python} test_examples
+    DEVICES pocl cuda nvidia_opencl)
+kdsl_add_device_test(language.example_kernels
+    COMMAND env ${python} test_examples.Programs test_examples.Kernels DEVICES shim)
+kdsl_add_device_test(language.outside_programs
+    COMMAND env PROGRAMS=${KDSL_PROGRAMS} ${python} test_examples.Programs EXCEPT oclgrind rusticl)

@@ -1,0 +1,2 @@
+/* Included by model.h, from a folder that -I names. */
+#define NESTED 11
