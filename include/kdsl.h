@@ -399,6 +399,11 @@ typedef enum kdsl_listing {
 /** Lists something about the program. */
 KDSL_API kdsl_status kdsl_program_list(kdsl_program *program, kdsl_listing what, kdsl_names *names);
 
+/** The names of a kernel's template parameters and of its parameters, in order. */
+KDSL_API kdsl_status kdsl_program_parameters(kdsl_program *program, const char *kernel,
+                                             kdsl_names *template_parameters,
+                                             kdsl_names *parameters);
+
 /** Describes an instance, with variants for each target whose bit, 1 << target, is in `targets`. */
 KDSL_API kdsl_status kdsl_program_describe(kdsl_program *program, const char *instance,
                                            unsigned targets,
@@ -439,6 +444,9 @@ typedef struct kdsl_value {
     uint32_t rank;
     const int64_t *shape;
     const int64_t *strides; /**< in bytes, of any sign; null for row-major without gaps */
+    /** In place of `data`: a row-major array that is already on the device, where nothing is
+     * converted. With one of these among its values, a call's new results stay there too. */
+    kdsl_buffer *buffer;
 } kdsl_value;
 
 /** The instance of a kernel that the values call for. A null `kernel` means the only one. */
@@ -456,18 +464,24 @@ KDSL_API kdsl_status kdsl_call_kernel(kdsl_queue *queue, kdsl_module *module, co
 
 /** The same for an elementwise expression of the values, with NumPy's broadcasting. Untyped numbers
  * take the precision of the widest typed real or complex operand. Beside typed integers alone,
- * whole ones take their type. Otherwise they are double or cdouble. The one result is "result". */
+ * whole ones take their type. Otherwise they are double or cdouble. The one result is "result". The
+ * queue remembers the kernels of its recent expressions. */
 KDSL_API kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *expression,
                                           const kdsl_value *values, size_t count,
                                           const kdsl_options *options, kdsl_call **call);
 
 /** Sends the arrays, runs the kernel and fetches the results, each time afresh. `milliseconds`,
- * unless null, receives the device's time for the kernel alone. */
+ * unless null, receives the device's time for the kernel alone. If every array is a buffer and the
+ * kernel has no checks left that could fail, it does not wait. */
 KDSL_API kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds);
 
 /** The writable arrays and reductions, in the kernel's order. They belong to the call, are filled
  * by kdsl_call_run, and are row-major unless they were given as `writable`. */
 KDSL_API const kdsl_value *kdsl_call_results(const kdsl_call *call, size_t *count);
+
+/** Lets the `data` of result number `index` outlive the call. Gives what to pass to kdsl_free when
+ * done with it: null if the memory was not the call's. Do not run the call again. */
+KDSL_API void *kdsl_call_keep(kdsl_call *call, size_t index);
 
 /** Frees the call and its results. */
 KDSL_API void kdsl_call_free(kdsl_call *call);

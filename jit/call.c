@@ -7,28 +7,33 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, kdsl_call **call) {
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_value *values,
+                       size_t count, kdsl_call **call) {
     const kdsl_kernel_descriptor *descriptor = kdsl_kernel_describe(kernel);
-    size_t count = descriptor->parameter_count;
-    if (!(*call = malloc(sizeof **call))) return out_of_memory();
-    **call = (kdsl_call){.queue = queue,
-                         .kernel = kernel,
-                         .descriptor = descriptor,
-                         .slots = calloc(count + 1, sizeof(Slot)),
-                         .arguments =
-                             calloc(count + descriptor->extent_count + 1, sizeof(kdsl_argument)),
-                         .argument_count = count,
-                         .results = calloc(count + 1, sizeof(kdsl_value))};
-    return (*call)->slots && (*call)->arguments && (*call)->results ? KDSL_OK : out_of_memory();
+    size_t slots = descriptor->parameter_count, arguments = slots + descriptor->extent_count;
+    kdsl_call *new = *call = calloc(1, sizeof *new + slots *(sizeof(Slot) + sizeof(kdsl_value)) +
+                                           arguments * sizeof(kdsl_argument));
+    if (!new) return out_of_memory();
+    *new = (kdsl_call){queue, kernel, descriptor, (Slot *)(new + 1), .argument_count = slots};
+    new->results = (kdsl_value *)(new->slots + slots);
+    new->arguments = (kdsl_argument *)(new->results + slots);
+    for (size_t i = 0; i < count; i++) new->is_resident |= values[i].buffer != NULL;
+    return KDSL_OK;
 }
 
 static kdsl_status own_memory(Slot *slot, const char *name, size_t size) {
-    enum { CACHE_LINE = 64 }; /* a CPU's wide accesses should not straddle two */
     char *memory = slot->owned = calloc(size + CACHE_LINE, 1);
-    if (memory) slot->host = memory + -(uintptr_t)memory % CACHE_LINE;
-    if (memory) return KDSL_OK;
-    return fail(KDSL_ERROR_MEMORY, "out of host memory: '%s' takes %zu bytes", name, size);
+    if (!memory)
+        return fail(KDSL_ERROR_MEMORY, "out of host memory: '%s' takes %zu bytes", name, size);
+    slot->host = memory + -(uintptr_t)memory % CACHE_LINE; /* for a CPU's wide accesses */
+    /* Taking a large array's pages one by one costs more than most kernels. */
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= 2 * HUGE_PAGE) madvise(memory + skipped, size - skipped, MADV_HUGEPAGE);
+    return KDSL_OK;
 }
 
 kdsl_status bind_value(kdsl_call *call, uint32_t index, kdsl_value value) {
@@ -70,6 +75,23 @@ static kdsl_buffer *find_twin(const kdsl_call *call, const void *host, size_t si
     return NULL;
 }
 
+static bool is_result(const kdsl_parameter *parameter) {
+    return parameter->role == KDSL_OUTPUT || parameter->role == KDSL_REDUCTION;
+}
+
+static kdsl_status check_buffer(const kdsl_parameter *parameter, const kdsl_value *value) {
+    if (!is_usable_as_is(value, unit_of(parameter->type)))
+        return fail(KDSL_ERROR_ARGUMENT,
+                    "'%s' is %s on the device, where it is not converted to %s", value->name,
+                    value->type->name ? value->type->name : "a struct of another layout",
+                    parameter->type->name);
+    if (is_result(parameter) && !value->writable)
+        return fail(KDSL_ERROR_ARGUMENT,
+                    "'%s' is an output, but the device array given is read-only or strided",
+                    value->name);
+    return KDSL_OK;
+}
+
 kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value, kdsl_shape shape) {
     const kdsl_parameter *parameter = &call->descriptor->parameters[index];
     kdsl_kind kind = parameter->type->kind;
@@ -84,10 +106,17 @@ kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value,
         slot->value = *value;
         slot->value.writable &= parameter->role != KDSL_INPUT;
         TRY(check_conversion(&slot->value, parameter->type));
+        if (value->buffer) {
+            TRY(check_buffer(parameter, value));
+            return kdsl_buffer_view(value->buffer, 0, kind, shape, buffer);
+        }
         if ((parameter->role == KDSL_INPUT || value->writable) &&
             is_usable_as_is(value, unit_of(parameter->type)))
             slot->host = value->data;
+    } else if (call->is_resident) {
+        return kdsl_buffer_create(kdsl_queue_device(call->queue), kind, shape, buffer);
     }
+    call->uses_host = true;
     kdsl_buffer *twin = slot->host ? find_twin(call, slot->host, size) : NULL;
     if (twin) return kdsl_buffer_view(twin, 0, kind, shape, buffer);
     TRY(claim_device_memory(call, parameter->name, size));
@@ -100,20 +129,21 @@ static void list_results(kdsl_call *call) {
     for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
         const kdsl_parameter *parameter = &call->descriptor->parameters[i];
         const Slot *slot = &call->slots[i];
-        if (parameter->role != KDSL_OUTPUT && parameter->role != KDSL_REDUCTION) continue;
+        if (!is_result(parameter)) continue;
         kdsl_value made = {.name = parameter->name,
                            .type = unit_of(parameter->type),
                            .data = slot->host,
                            .rank = slot->result_rank,
-                           .shape = slot->result_shape};
+                           .shape = slot->result_shape,
+                           .buffer = slot->host ? NULL : call->arguments[i].buffer};
         call->results[call->result_count++] = slot->value.writable ? slot->value : made;
     }
 }
 
 kdsl_status call_finish(kdsl_status status, kdsl_call **call) {
     if (!status)
-        status = kdsl_launch_prepare((*call)->queue, (*call)->kernel, (*call)->arguments,
-                                     (*call)->argument_count, &(*call)->launch);
+        status = kdsl_private_launch_prepare((*call)->queue, (*call)->kernel, (*call)->arguments,
+                                             (*call)->argument_count, false, &(*call)->launch);
     if (status) {
         kdsl_call_free(*call);
         *call = NULL;
@@ -129,10 +159,11 @@ static kdsl_status send(kdsl_call *call, uint32_t index) {
     const Slot *slot = &call->slots[index];
     kdsl_buffer *buffer = call->arguments[index].buffer;
     size_t size = kdsl_buffer_describe(buffer)->size;
+    if (slot->value.buffer) return KDSL_OK;
     if (slot->value.type) {
         const kdsl_type *unit = unit_of(call->descriptor->parameters[index].type);
         if (slot->owned) TRY(gather(&slot->value, unit, slot->host));
-    } else if (!kdsl_device_describe(kdsl_queue_device(call->queue))->is_cpu) {
+    } else if (!slot->host || !kdsl_device_describe(kdsl_queue_device(call->queue))->is_cpu) {
         return kdsl_zero(call->queue, buffer);
     } else if (call->has_run) {
         memset(slot->host, 0, size);
@@ -156,10 +187,10 @@ static kdsl_status run(kdsl_call *call, double *milliseconds) {
     TRY(milliseconds ? kdsl_launch_time(call->launch, milliseconds)
                      : kdsl_launch_enqueue(call->launch));
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        if (kernel->parameters[i].role == KDSL_OUTPUT ||
-            kernel->parameters[i].role == KDSL_REDUCTION)
-            TRY(fetch(call, i));
-    return call->result_count ? KDSL_OK : kdsl_queue_wait(call->queue);
+        if (is_result(&kernel->parameters[i]) && call->slots[i].host) TRY(fetch(call, i));
+    bool must_wait = call->uses_host || !call->is_resident ||
+                     kdsl_launch_variant(call->launch)->fault_site_count;
+    return must_wait ? kdsl_queue_wait(call->queue) : KDSL_OK;
 }
 
 kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds) {
@@ -175,16 +206,23 @@ const kdsl_value *kdsl_call_results(const kdsl_call *call, size_t *count) {
     return call ? call->results : NULL;
 }
 
+void *kdsl_call_keep(kdsl_call *call, size_t index) {
+    for (uint32_t i = 0; call && i < call->descriptor->parameter_count; i++) {
+        if (!is_result(&call->descriptor->parameters[i]) || index-- ||
+            call->slots[i].value.writable)
+            continue;
+        void *owned = call->slots[i].owned;
+        call->slots[i].owned = NULL;
+        return owned;
+    }
+    return NULL;
+}
+
 void kdsl_call_free(kdsl_call *call) {
     if (!call) return;
-    for (uint32_t i = 0; call->slots && call->arguments && i < call->descriptor->parameter_count;
-         i++)
-        kdsl_buffer_free(call->arguments[i].buffer);
-    uint32_t count = call->slots ? call->descriptor->parameter_count : 0;
+    uint32_t count = call->descriptor->parameter_count;
     kdsl_launch_free(call->launch); /* and with it, perhaps, the descriptor */
+    for (uint32_t i = 0; i < count; i++) kdsl_buffer_free(call->arguments[i].buffer);
     for (uint32_t i = 0; i < count; i++) free(call->slots[i].owned);
-    free(call->slots);
-    free(call->arguments);
-    free(call->results);
     free(call);
 }

@@ -8,7 +8,8 @@
 /* One parameter. */
 typedef struct {
     kdsl_value value; /* what was given; it has no type if nothing was */
-    void *host;       /* the argument as the device wants it: the value's own data, or in `owned` */
+    void *host; /* the argument as the device wants it: the value's own data, or in `owned`; null
+                   for a buffer */
     void *owned;
     int64_t result_shape[MAX_VALUE_RANK + 1];
     uint32_t result_rank;
@@ -25,11 +26,13 @@ struct kdsl_call {
     kdsl_launch *launch;
     kdsl_value *results;
     size_t result_count;
-    bool has_run;
+    bool is_resident; /* new arrays stay on the device */
+    bool uses_host, has_run;
 };
 
 /* Leaves a call to be freed, even if it fails. */
-kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, kdsl_call **call);
+kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_value *values,
+                       size_t count, kdsl_call **call);
 
 kdsl_status bind_value(kdsl_call *call, uint32_t index, kdsl_value value);
 

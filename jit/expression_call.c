@@ -116,7 +116,8 @@ static kdsl_status find_kinds(Broadcast *broadcast) {
         const kdsl_value *value = &broadcast->values[i];
         kdsl_kind kind = value->type->kind;
         if (value->untyped) kind = kind_for_untyped(broadcast, category_of(kind));
-        broadcast->operands[i] = (ExpressionOperand){value->name, kind, .by_value = !value->rank};
+        broadcast->operands[i] =
+            (ExpressionOperand){value->name, kind, .by_value = !value->rank && !value->buffer};
     }
     return KDSL_OK;
 }
@@ -148,17 +149,14 @@ static kdsl_status bind_all(kdsl_call *call, const Broadcast *broadcast) {
     return KDSL_OK;
 }
 
-static kdsl_status make_call(kdsl_queue *queue, kdsl_program *program, const Broadcast *broadcast,
+static kdsl_status make_call(kdsl_queue *queue, kdsl_module *module, const Broadcast *broadcast,
                              kdsl_call **call) {
-    kdsl_module *module;
     kdsl_kernel *kernel;
-    TRY(kdsl_module_from_program(kdsl_queue_device(queue), program, &module));
-    kdsl_status status = kdsl_module_kernel(module, program->kernel_names[0], &kernel);
-    if (!status) status = call_start(queue, kernel, call);
+    TRY(kdsl_module_kernel(module, kdsl_private_module_program(module)->kernel_names[0], &kernel));
+    kdsl_status status = call_start(queue, kernel, broadcast->values, broadcast->count, call);
     if (!status) status = bind_all(*call, broadcast);
     status = call_finish(status, call);
     if (!status) (*call)->results[0].name = "result";
-    kdsl_module_free(module);
     return status;
 }
 
@@ -171,14 +169,14 @@ kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *expression,
     TRY(check_values(values, count));
     Broadcast broadcast = {values, count, calloc(count + 1, sizeof(ExpressionOperand))};
     if (!broadcast.operands) return out_of_memory();
-    kdsl_program *program = NULL;
+    kdsl_module *module = NULL;
     kdsl_status status = find_kinds(&broadcast);
     if (!status) status = find_shapes(&broadcast);
     if (!status)
-        status = translate_expression(expression, broadcast.operands, count, broadcast.merged.rank,
-                                      options, &program);
-    if (!status) status = make_call(queue, program, &broadcast, call);
-    kdsl_program_free(program);
+        status = expression_module(queue, expression, broadcast.operands, count,
+                                   broadcast.merged.rank, options, &module);
+    if (!status) status = make_call(queue, module, &broadcast, call);
+    kdsl_module_free(module);
     free(broadcast.operands);
     return status;
 }

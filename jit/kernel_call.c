@@ -20,11 +20,11 @@ static kdsl_status check_name(const kdsl_kernel_descriptor *kernel, const Kernel
     if (is_listed(name, kernel->extent_names, kernel->extent_count) ||
         is_listed(name, outline->template_names, outline->template_count))
         return KDSL_OK;
-    Phrase names = {""};
-    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
         if (strcmp(name, kernel->parameters[i].name) == 0) return KDSL_OK;
+    Phrase names = {""};
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
         append(&names, "%s%s", i ? ", " : "", kernel->parameters[i].name);
-    }
     return fail(KDSL_ERROR_ARGUMENT, "kernel '%s' has no parameter '%s'; it has %s", kernel->name,
                 name, kernel->parameter_count ? names.text : "none");
 }
@@ -102,7 +102,7 @@ kdsl_status kdsl_call_kernel(kdsl_queue *queue, kdsl_module *module, const char 
         return fail(KDSL_ERROR_ARGUMENT, "a module without source needs the kernel's name");
     kdsl_kernel *instance;
     TRY(kdsl_module_kernel(module, kernel, &instance));
-    kdsl_status status = call_start(queue, instance, call);
+    kdsl_status status = call_start(queue, instance, values, count, call);
     if (!status) status = bind_all(*call, outline, (Values){values, count});
     return call_finish(status, call);
 }

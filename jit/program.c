@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "values.h"
-
-static Program *acquire(kdsl_program *program) {
+Program *acquire(kdsl_program *program) {
     pthread_mutex_lock(&program->lock);
     return program->translated;
 }
@@ -17,8 +15,7 @@ static kdsl_status outcome(const Program *translated) {
     return fail(KDSL_ERROR_SOURCE, "%s", program_diagnostics(translated));
 }
 
-/* Gives the outcome of the call made since `acquire`. */
-static kdsl_status release(kdsl_program *program) {
+kdsl_status release(kdsl_program *program) {
     kdsl_status status = outcome(program->translated);
     pthread_mutex_unlock(&program->lock);
     return status;
@@ -120,21 +117,6 @@ kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t le
                 program);
 }
 
-kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
-                                 size_t count, uint32_t rank, const kdsl_options *options,
-                                 kdsl_program **program) {
-    TranslateOptions converted;
-    TRY(convert_options(options, &converted));
-    Digest inputs =
-        digest_add(digest_text(digest_options(&converted), expression), &rank, sizeof rank);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t traits[] = {operands[i].kind, operands[i].by_value, operands[i].axes};
-        inputs = digest_add(digest_text(inputs, operands[i].name), traits, sizeof traits);
-    }
-    return take(program_from_expression(expression, operands, count, rank, &converted), inputs,
-                program);
-}
-
 void kdsl_program_free(kdsl_program *program) {
     if (!WAS_LAST_OWNER(program)) return;
     program_free(program->translated);
@@ -212,58 +194,6 @@ kdsl_status kdsl_program_dump(kdsl_program *program, kdsl_target target, kdsl_na
     return release(program);
 }
 
-kdsl_status find_outline(const kdsl_program *program, const char *name,
-                         const KernelOutline **outline) {
-    size_t length = name ? strcspn(name, "< ") : 0;
-    Phrase names = {""};
-    for (size_t i = 0; i < program->kernel_count; i++) {
-        *outline = &program->kernels[i];
-        const char *own = (*outline)->name;
-        if (name ? strncmp(own, name, length) == 0 && !own[length] : program->kernel_count == 1)
-            return KDSL_OK;
-        append(&names, "%s%s", i ? ", " : "", own);
-    }
-    const char *file = program->files[0];
-    if (!program->kernel_count) return fail(KDSL_ERROR_ARGUMENT, "%s has no kernel", file);
-    if (!name)
-        return fail(KDSL_ERROR_ARGUMENT, "%s has several kernels, so name one: %s", file,
-                    names.text);
-    return fail(KDSL_ERROR_ARGUMENT, "%s has no kernel '%s'; it has %s", file, name, names.text);
-}
-
-kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const kdsl_value *values,
-                                size_t count, const char **instance) {
-    CLEAR_RESULT(instance);
-    REQUIRE(program);
-    TRY(check_values(values, count));
-    const KernelOutline *outline;
-    TRY(find_outline(program, kernel, &outline));
-    if (!outline->template_count || (kernel && strchr(kernel, '<'))) {
-        *instance = kernel ? kernel : outline->name;
-        return KDSL_OK;
-    }
-    for (const kdsl_value *value = values; value < values + count; value++)
-        if (!value->type &&
-            is_listed(value->name, outline->parameter_names, outline->parameter_count))
-            return fail(KDSL_ERROR_ARGUMENT, "'%s' needs data, not '%s'", value->name, value->text);
-    ArgumentHint *hints = calloc(count + 1, sizeof *hints);
-    if (!hints) return out_of_memory();
-    size_t used = 0;
-    for (const kdsl_value *value = values; value < values + count; value++) {
-        /* Anything else with only text is an error, which binding it will explain. */
-        if (!value->type &&
-            !is_listed(value->name, outline->template_names, outline->template_count))
-            continue;
-        kdsl_kind kind = value->type ? value->type->kind : KDSL_STRUCT;
-        if (value->untyped && kind == KDSL_ULONG) kind = KDSL_LONG;
-        hints[used++] = (ArgumentHint){value->name,    value->text, kind,
-                                       value->untyped, value->rank, value->shape};
-    }
-    *instance = program_deduce(acquire(program), outline->name, hints, used);
-    free(hints);
-    return release(program);
-}
-
 /* ---- Modules ---- */
 
 static kdsl_status describe_kernel(kdsl_program *program, const char *instance, unsigned targets,
@@ -324,4 +254,24 @@ kdsl_status kdsl_module_compile_file(kdsl_device *device, const char *path,
     kdsl_program *program;
     TRY(kdsl_program_from_file(path, options, &program));
     return hand_over(device, program, module);
+}
+
+kdsl_status expression_module(kdsl_queue *queue, const char *expression,
+                              const ExpressionOperand *operands, size_t count, uint32_t rank,
+                              const kdsl_options *options, kdsl_module **module) {
+    TranslateOptions converted;
+    TRY(convert_options(options, &converted));
+    Digest inputs =
+        digest_add(digest_text(digest_options(&converted), expression), &rank, sizeof rank);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t traits[] = {operands[i].kind, operands[i].by_value, operands[i].axes};
+        inputs = digest_add(digest_text(inputs, operands[i].name), traits, sizeof traits);
+    }
+    if ((*module = kdsl_private_queue_recall(queue, inputs))) return KDSL_OK;
+    kdsl_program *program;
+    TRY(take(program_from_expression(expression, operands, count, rank, &converted), inputs,
+             &program));
+    TRY(hand_over(kdsl_queue_device(queue), program, module));
+    kdsl_private_queue_remember(queue, inputs, *module);
+    return KDSL_OK;
 }

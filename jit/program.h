@@ -16,11 +16,20 @@ struct kdsl_program {
     size_t kernel_count;
     const char **files, **kernel_names, **signatures;
     size_t file_count;
+    struct {
+        Digest hints;
+        const char *instance;
+    } deduced[64]; /* by hash, since asking the translator takes time and keeps memory */
 };
 
-kdsl_status translate_expression(const char *expression, const ExpressionOperand *operands,
-                                 size_t count, uint32_t rank, const kdsl_options *options,
-                                 kdsl_program **program);
+/* Around a call of the translator. Releasing gives its outcome. */
+Program *acquire(kdsl_program *program);
+kdsl_status release(kdsl_program *program);
+
+/* A module of the expression's one kernel, which the queue may have from an earlier call. */
+kdsl_status expression_module(kdsl_queue *queue, const char *expression,
+                              const ExpressionOperand *operands, size_t count, uint32_t rank,
+                              const kdsl_options *options, kdsl_module **module);
 
 /* build_id.c. Adds the linker's name for this very build of the translator, if it gave one. */
 bool add_build_id(Digest *digest);

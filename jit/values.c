@@ -28,7 +28,8 @@ static const char *flaw_of(const kdsl_value *value) {
         if (value->shape[axis] && __builtin_mul_overflow(size, value->shape[axis], &size))
             return "is larger than any memory";
     }
-    return value->data || is_empty(value) ? NULL : "has no data";
+    if (value->buffer && value->strides) return "is a buffer, but has strides";
+    return value->data || value->buffer || is_empty(value) ? NULL : "has no data";
 }
 
 kdsl_status check_values(const kdsl_value *values, size_t count) {
@@ -242,6 +243,9 @@ static kdsl_status walk_axis(Walk *walk, uint32_t axis, char *start) {
 
 static kdsl_status move_array(const kdsl_value *value, const kdsl_type *unit, void *array,
                               bool to_value) {
+    if (value->buffer)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' is passed by value, so it cannot be on the device",
+                    value->name);
     if (is_empty(value)) return KDSL_OK;
     Walk walk = {value,
                  unit,

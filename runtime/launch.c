@@ -151,11 +151,11 @@ static kdsl_status grow_scratch(kdsl_device *device, size_t size, kdsl_buffer **
     return kdsl_buffer_create(device, KDSL_UCHAR, KDSL_SHAPE((int64_t)size), scratch);
 }
 
-/* A launch that is kept has scratch of its own, since a graph may replay it on any stream. */
-static kdsl_status find_scratch(kdsl_launch *launch, bool kept) {
+/* A graph may replay a launch on any stream, so it needs scratch of its own. */
+static kdsl_status find_scratch(kdsl_launch *launch, bool may_be_captured) {
     kdsl_queue *queue = launch->queue;
     size_t size = (size_t)launch->blocks * launch->variant->scratch_per_block;
-    if (kept) return grow_scratch(queue->device, size, &launch->scratch);
+    if (may_be_captured) return grow_scratch(queue->device, size, &launch->scratch);
     pthread_mutex_lock(&queue->scratch_lock);
     kdsl_status status = grow_scratch(queue->device, size, &queue->scratch);
     if (!status) launch->scratch = RETAIN(queue->scratch);
@@ -164,7 +164,7 @@ static kdsl_status find_scratch(kdsl_launch *launch, bool kept) {
 }
 
 static kdsl_status fill_launch(kdsl_launch *launch, const kdsl_argument *arguments, size_t count,
-                               bool kept) {
+                               bool may_be_captured) {
     Binding binding = {launch->kernel->descriptor, arguments, launch->extents};
     TRY(require_same_device(launch->queue->device, launch->kernel->device, "the kernel"));
     TRY(bind_arguments(&binding, count, false));
@@ -175,21 +175,22 @@ static kdsl_status fill_launch(kdsl_launch *launch, const kdsl_argument *argumen
         TRY(watch_begin(launch->queue, launch->kernel, launch->variant, &launch->watch));
     pass_buffer(launch, launch->watch ? launch->watch->record : NULL);
     if (launch->variant->finish_entry) {
-        TRY(find_scratch(launch, kept));
+        TRY(find_scratch(launch, may_be_captured));
         pass_buffer(launch, launch->scratch);
     }
     return KDSL_OK;
 }
 
-static kdsl_status prepare(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_argument *arguments,
-                           size_t count, bool kept, kdsl_launch **launch) {
+kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
+                                        const kdsl_argument *arguments, size_t count,
+                                        bool may_be_captured, kdsl_launch **launch) {
     if (!queue || !kernel || (count && !arguments))
         return fail(KDSL_ERROR_ARGUMENT, "the %s of a launch is null",
                     !queue    ? "queue"
                     : !kernel ? "kernel"
                               : "list of arguments");
     if (!(*launch = allocate_launch(queue, kernel))) return out_of_memory();
-    kdsl_status status = fill_launch(*launch, arguments, count, kept);
+    kdsl_status status = fill_launch(*launch, arguments, count, may_be_captured);
     if (status) {
         kdsl_launch_free(*launch);
         *launch = NULL;
@@ -201,7 +202,7 @@ kdsl_status kdsl_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
                                 const kdsl_argument *arguments, size_t count,
                                 kdsl_launch **launch) {
     CLEAR_RESULT(launch);
-    return prepare(queue, kernel, arguments, count, true, launch);
+    return kdsl_private_launch_prepare(queue, kernel, arguments, count, true, launch);
 }
 
 const kdsl_variant *kdsl_launch_variant(const kdsl_launch *launch) {
@@ -268,7 +269,7 @@ kdsl_status kdsl_launch_time(kdsl_launch *launch, double *milliseconds) {
 kdsl_status kdsl_run(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_argument *arguments,
                      size_t count) {
     kdsl_launch *launch = NULL;
-    TRY(prepare(queue, kernel, arguments, count, false, &launch));
+    TRY(kdsl_private_launch_prepare(queue, kernel, arguments, count, false, &launch));
     kdsl_status status = enqueue(launch, NULL, NULL);
     kdsl_launch_free(launch);
     return status;

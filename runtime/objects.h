@@ -104,6 +104,11 @@ struct kdsl_queue {
     pthread_mutex_t watch_lock, scratch_lock;
     Watch *watches;
     kdsl_buffer *scratch; /* for kdsl_run */
+    struct {
+        Digest key;
+        kdsl_module *module;
+    } recent[32]; /* under the device's lock */
+    size_t recent_count;
 };
 
 kdsl_status watch_begin(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_variant *variant,

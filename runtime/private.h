@@ -86,6 +86,10 @@ typedef struct {
 KDSL_API Digest kdsl_private_digest_add(Digest before, const void *data, size_t size);
 KDSL_API Digest kdsl_private_digest_text(Digest before, const char *text);
 
+static inline bool same_digest(Digest a, Digest b) {
+    return a.low == b.low && a.high == b.high;
+}
+
 #define digest_add kdsl_private_digest_add
 #define digest_text kdsl_private_digest_text
 
@@ -106,6 +110,10 @@ typedef struct {
 KDSL_API kdsl_status kdsl_private_module_create(kdsl_device *device, const Translator *translator,
                                                 kdsl_program *program, kdsl_module **module);
 
+/* A queue keeps a few recent modules under keys. What it recalls needs a kdsl_module_free. */
+KDSL_API void kdsl_private_queue_remember(kdsl_queue *queue, Digest key, kdsl_module *module);
+KDSL_API kdsl_module *kdsl_private_queue_recall(kdsl_queue *queue, Digest key);
+
 /* Null unless the module was made from a program. */
 KDSL_API kdsl_program *kdsl_private_module_program(const kdsl_module *module);
 
@@ -113,6 +121,11 @@ KDSL_API kdsl_program *kdsl_private_module_program(const kdsl_module *module);
 
 /* Gives the queue, which needs one more kdsl_queue_free. */
 KDSL_API kdsl_queue *kdsl_private_queue_retain(kdsl_queue *queue);
+
+/* A launch that no graph will capture can share its queue's scratch memory. */
+KDSL_API kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
+                                                 const kdsl_argument *arguments, size_t count,
+                                                 bool may_be_captured, kdsl_launch **launch);
 
 /* Waits after a failure, whose message stays unless the device itself has failed. */
 KDSL_API void kdsl_private_queue_drain(kdsl_queue *queue);

@@ -43,6 +43,25 @@ kdsl_queue *kdsl_private_queue_retain(kdsl_queue *queue) {
     return RETAIN(queue);
 }
 
+void kdsl_private_queue_remember(kdsl_queue *queue, Digest key, kdsl_module *module) {
+    pthread_mutex_lock(&queue->device->lock);
+    size_t oldest = queue->recent_count++ % LENGTH(queue->recent);
+    kdsl_module *forgotten = queue->recent[oldest].module;
+    queue->recent[oldest].key = key;
+    queue->recent[oldest].module = RETAIN(module);
+    pthread_mutex_unlock(&queue->device->lock);
+    kdsl_module_free(forgotten);
+}
+
+kdsl_module *kdsl_private_queue_recall(kdsl_queue *queue, Digest key) {
+    kdsl_module *found = NULL;
+    pthread_mutex_lock(&queue->device->lock);
+    for (size_t i = 0; !found && i < LENGTH(queue->recent) && queue->recent[i].module; i++)
+        if (same_digest(queue->recent[i].key, key)) found = RETAIN(queue->recent[i].module);
+    pthread_mutex_unlock(&queue->device->lock);
+    return found;
+}
+
 void kdsl_private_queue_drain(kdsl_queue *queue) {
     ON(queue->device, queue_wait, queue->native);
 }
@@ -51,6 +70,7 @@ void kdsl_queue_free(kdsl_queue *queue) {
     if (!WAS_LAST_OWNER(queue)) return;
     watches_destroy(queue->watches);
     kdsl_buffer_free(queue->scratch);
+    for (size_t i = 0; i < LENGTH(queue->recent); i++) kdsl_module_free(queue->recent[i].module);
     ON(queue->device, queue_release, queue->native, queue->adopted);
     kdsl_device_free(queue->device);
     free(queue);

@@ -151,6 +151,27 @@ TEST(vectors_structs_extents_and_reductions_bind) {
                    "the last of length 2");
 }
 
+TEST(results_stay_where_the_arguments_are) {
+    kdsl_value x = {"x", .type = kdsl_number_type(KDSL_FLOAT), SHAPE(2)};
+    assert_ok(kdsl_buffer_create(device, KDSL_FLOAT, KDSL_SHAPE(2), &x.buffer));
+    assert_ok(kdsl_write(queue, x.buffer, 0, (float[]){1, 2}, 8));
+    assert_ok(call_kernel("axpy", VALUES(WHOLE("a", 3), x)));
+    float got[2];
+    assert_null(result(0).data);
+    assert_ok(kdsl_read(queue, result(0).buffer, 0, got, sizeof got));
+    assert_true(got[0] == 3 && got[1] == 6);
+    assert_refused(call_kernel("axpy<cfloat>", VALUES(WHOLE("a", 3), x)), ARGUMENT,
+                   "not converted");
+    kdsl_buffer_free(x.buffer);
+
+    assert_ok(call_kernel("axpy<float>", VALUES(WHOLE("a", 3), WHOLE("x", 5))));
+    const float *kept = result(0).data;
+    void *memory = kdsl_call_keep(call, 0);
+    assert_ok(call_kernel("axpy<float>", VALUES(WHOLE("a", 1), WHOLE("x", 1))));
+    assert_true(*kept == 15);
+    kdsl_free(memory);
+}
+
 TEST(expressions_broadcast) {
     kdsl_value column = {"a", OF(INT, int, 10, 20), SHAPE(2, 1, 1)};
     kdsl_value plane = {"b", OF(INT, int, 1, 2, 3, 4), SHAPE(2, 2), .strides = (int64_t[]){4, 8}};
@@ -308,6 +329,7 @@ int main(void) {
         cmocka_unit_test(types_are_deduced_and_each_run_starts_afresh),
         cmocka_unit_test(writable_values_receive_the_writes),
         cmocka_unit_test(vectors_structs_extents_and_reductions_bind),
+        cmocka_unit_test(results_stay_where_the_arguments_are),
         cmocka_unit_test(expressions_broadcast),
         cmocka_unit_test(untyped_operands_take_their_partners_type),
         cmocka_unit_test(inputs_may_be_in_read_only_memory),
