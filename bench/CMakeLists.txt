@@ -55,3 +55,9 @@ target_link_libraries(bench_launch PRIVATE OpenCL::OpenCL)
 kdsl_add_benchmark(split_step split_step.c
     TEXTS ${PROJECT_SOURCE_DIR}/examples/spectral/fibre.kdsl split_step.kdsl)
 target_link_libraries(bench_split_step PRIVATE KDSL::fft)
+
+kdsl_add_benchmark(quartic quartic.c PEERS quartic_peers.cu)
+target_link_libraries(bench_quartic PRIVATE OpenMP::OpenMP_C)
+
+kdsl_add_benchmark(kernels kernels.c kernels_opencl.c PEERS kernels_peers.cu TEXTS kernels_peers.cl)
+target_link_libraries(bench_kernels PRIVATE OpenCL::OpenCL)

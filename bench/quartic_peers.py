@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import cupy  # type: ignore[import-not-found]
+import cupy
 import numpy
 
 BLOCK_SIZE = 256
@@ -47,7 +47,7 @@ def solve_cupy(a: Any, b: Any, c: Any, d: Any, e: Any, roots: Any) -> None:
 
 def numba_cuda() -> Any:
     vars(numpy).setdefault("row_stack", numpy.vstack)  # numba-cuda needs it; NumPy 2.5 has none
-    from numba import cuda  # type: ignore[import-not-found]
+    from numba import cuda
 
     return cuda
 

@@ -1,0 +1,241 @@
+/* Times examples/quartic.kdsl in double precision: on CUDA beside Thrust, libcu++, CuPy and Numba,
+ * and on a CPU beside C99's complex.h under OpenMP. It also times the translator.
+ *
+ * Run it from the root of the repository. KDSL_DEVICE picks the device. */
+#include <complex.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bench.h"
+#include "quartic_peers.h"
+
+enum { GPU_COUNT = 1 << 25, CPU_COUNT = 1 << 23, TERMS = 5, ROOTS = 4 };
+enum { SAMPLE_RUNS = 16, RUN_LENGTH = 1 << 12, SAMPLE_SIZE = SAMPLE_RUNS * RUN_LENGTH };
+enum { HOST_RUNS = 5, TRANSLATIONS = 21 };
+
+static const char source_path[] = "examples/quartic.kdsl", instance[] = "solve<double>";
+static const double largest_median_residual = 1e-14;
+
+typedef struct {
+    kdsl_queue *queue;
+    Quartics host; /* its roots hold those of the latest contender, at least in the sample */
+    kdsl_buffer *buffers[TERMS + 1];
+} Problem;
+
+static Problem create_problem(kdsl_device *device, int count) {
+    Problem problem = {.host.count = count};
+    bench_check(kdsl_queue_create(device, &problem.queue));
+    uint64_t state = 1;
+    for (int term = 0; term < TERMS; term++) {
+        double *values = bench_allocate((size_t)count, sizeof *values);
+        for (int i = 0; i < count; i++) values[i] = bench_uniform(&state, term ? -2 : 1, 2);
+        problem.host.coefficients[term] = values;
+        kdsl_buffer **buffer = &problem.buffers[term];
+        bench_check(kdsl_buffer_create(device, KDSL_DOUBLE, KDSL_SHAPE(count), buffer));
+        bench_check(kdsl_write(problem.queue, *buffer, 0, values, (size_t)count * sizeof *values));
+    }
+    problem.host.roots = bench_allocate((size_t)count, ROOTS * sizeof(double complex));
+    bench_check(kdsl_buffer_create(device, KDSL_CDOUBLE, KDSL_SHAPE(ROOTS, count),
+                                   &problem.buffers[TERMS]));
+    return problem;
+}
+
+static void free_problem(Problem *problem) {
+    for (int term = 0; term < TERMS; term++) free((void *)problem->host.coefficients[term]);
+    for (int i = 0; i <= TERMS; i++) kdsl_buffer_free(problem->buffers[i]);
+    free(problem->host.roots);
+    kdsl_queue_free(problem->queue);
+}
+
+/* ---- Checking: runs of polynomials spread from the first to the last ---- */
+
+static size_t sampled_index(const Quartics *quartics, size_t k) {
+    size_t last_start = (size_t)quartics->count - RUN_LENGTH;
+    return last_start * (k / RUN_LENGTH) / (SAMPLE_RUNS - 1) + k % RUN_LENGTH;
+}
+
+/* The worst |p(z)|, relative to the sum of the sizes of its terms. */
+static double residual(const Quartics *quartics, size_t i) {
+    double worst = 0;
+    for (size_t row = 0; row < ROOTS; row++) {
+        double complex z = ((double complex *)quartics->roots)[row * quartics->count + i], p = 0;
+        double size = 0;
+        for (int term = 0; term < TERMS; term++) {
+            p = p * z + quartics->coefficients[term][i];
+            size = size * cabs(z) + fabs(quartics->coefficients[term][i]);
+        }
+        worst = isfinite(size) ? fmax(worst, cabs(p) / size) : INFINITY;
+    }
+    return worst;
+}
+
+static double report(const char *name, double milliseconds, double median_residual) {
+    printf("%-24s %9.3f ms   median residual %.1e\n", name, milliseconds, median_residual);
+    if (!(median_residual <= largest_median_residual)) bench_fail("%s is wrong", name);
+    return milliseconds;
+}
+
+static double report_host(const char *name, double milliseconds, const Quartics *quartics) {
+    static double residuals[SAMPLE_SIZE];
+    for (size_t k = 0; k < SAMPLE_SIZE; k++)
+        residuals[k] = residual(quartics, sampled_index(quartics, k));
+    report(name, milliseconds, bench_median(residuals, SAMPLE_SIZE));
+    if (residuals[SAMPLE_SIZE * 99 / 100] > 1e-9) bench_fail("%s is often wrong", name);
+    return milliseconds;
+}
+
+/* Leaves the device's roots zero, so that the next contender cannot pass on these. */
+static double report_device(const char *name, double milliseconds, const Problem *problem) {
+    const Quartics *host = &problem->host;
+    for (size_t row = 0; row < ROOTS; row++)
+        for (size_t k = 0; k < SAMPLE_SIZE; k += RUN_LENGTH) {
+            size_t offset = (row * host->count + sampled_index(host, k)) * sizeof(double complex);
+            bench_check(kdsl_read(problem->queue, problem->buffers[TERMS], offset,
+                                  (char *)host->roots + offset,
+                                  RUN_LENGTH * sizeof(double complex)));
+        }
+    bench_check(kdsl_zero(problem->queue, problem->buffers[TERMS]));
+    return report_host(name, milliseconds, host);
+}
+
+/* ---- Contenders: each returns its milliseconds ---- */
+
+static double time_kdsl(const Problem *problem) {
+    kdsl_module *module;
+    kdsl_kernel *kernel;
+    kdsl_launch *launch;
+    kdsl_argument arguments[TERMS + 1];
+    for (int i = 0; i <= TERMS; i++) arguments[i] = kdsl_pass_buffer(problem->buffers[i]);
+    bench_check(
+        kdsl_module_compile_file(kdsl_queue_device(problem->queue), source_path, NULL, &module));
+    bench_check(kdsl_module_kernel(module, instance, &kernel));
+    bench_check(kdsl_launch_prepare(problem->queue, kernel, arguments, TERMS + 1, &launch));
+    double milliseconds = bench_time_launch(problem->queue, launch);
+    kdsl_launch_free(launch);
+    kdsl_module_free(module);
+    return report_device("KDSL", milliseconds, problem);
+}
+
+static double time_complex_h(const Problem *problem) {
+    Quartics quartics = problem->host;
+    double milliseconds[HOST_RUNS];
+    for (int run = 0; run < HOST_RUNS; run++) {
+        double start = bench_seconds();
+#pragma omp parallel for
+        for (int i = 0; i < quartics.count; i++)
+            SOLVE_QUARTIC(double complex, csqrt, cpow, quartics, i);
+        milliseconds[run] = 1e3 * (bench_seconds() - start);
+    }
+    char name[64];
+    snprintf(name, sizeof name, "complex.h, %d threads", omp_get_max_threads());
+    return report_host(name, bench_median(milliseconds, HOST_RUNS), &quartics);
+}
+
+typedef struct {
+    kdsl_queue *queue;
+    kdsl_buffer *to, *from;
+} Copy;
+
+static void enqueue_copy(void *context) {
+    const Copy *copy = context;
+    bench_check(
+        kdsl_copy(copy->queue, copy->to, 0, copy->from, 0, kdsl_buffer_describe(copy->from)->size));
+}
+
+/* It reads and writes as many bytes in all as a solver does. */
+static double time_copy(const Problem *problem) {
+    Copy copy = {problem->queue, problem->buffers[TERMS]};
+    kdsl_shape half = KDSL_SHAPE(TERMS + 2 * ROOTS, problem->host.count / 2);
+    bench_check(kdsl_buffer_create(kdsl_queue_device(copy.queue), KDSL_DOUBLE, half, &copy.from));
+    bench_check(kdsl_zero(copy.queue, copy.from));
+    double milliseconds = bench_time(copy.queue, enqueue_copy, &copy);
+    kdsl_buffer_free(copy.from);
+    printf("%-24s %9.3f ms\n", "copy of the same bytes", milliseconds);
+    return milliseconds;
+}
+
+#ifdef BENCH_CUDA_PEERS
+typedef struct {
+    const char *(*solve)(const Quartics *quartics, void *stream);
+    const Problem *problem;
+} CudaPeer;
+
+static void enqueue_cuda_peer(void *context) {
+    const CudaPeer *peer = context;
+    const Problem *problem = peer->problem;
+    Quartics quartics = {.roots = kdsl_buffer_native(problem->buffers[TERMS]),
+                         .count = problem->host.count};
+    for (int term = 0; term < TERMS; term++)
+        quartics.coefficients[term] = kdsl_buffer_native(problem->buffers[term]);
+    const char *error = peer->solve(&quartics, kdsl_queue_native(problem->queue));
+    if (error) bench_fail("%s", error);
+}
+
+static void time_cuda_peers(const Problem *problem) {
+    CudaPeer thrust = {solve_with_thrust, problem}, libcudacxx = {solve_with_libcudacxx, problem};
+    report_device("Thrust", bench_time(problem->queue, enqueue_cuda_peer, &thrust), problem);
+    report_device("libcu++", bench_time(problem->queue, enqueue_cuda_peer, &libcudacxx), problem);
+}
+#else
+static void time_cuda_peers(const Problem *problem) {
+    (void)problem;
+    puts("Thrust and libcu++ are left out: this was built without nvcc");
+}
+#endif
+
+/* The faster of the two, or NaN if they could not both be run. */
+static double time_python_peers(int count) {
+    char command[64], name[16];
+    snprintf(command, sizeof command, "python3 bench/quartic_peers.py %d", count);
+    FILE *output = popen(command, "r");
+    if (!output) bench_fail("cannot run %s", command);
+    double best = NAN, milliseconds, median_residual;
+    while (fscanf(output, "%15s %lf %lf", name, &milliseconds, &median_residual) == 3)
+        best = fmin(best, report(name, milliseconds, median_residual));
+    return pclose(output) == 0 ? best : NAN;
+}
+
+/* From the file to the source of every variant for one target, with nothing kept between runs. */
+static double time_translator(kdsl_target target) {
+    double milliseconds[TRANSLATIONS];
+    for (int run = 0; run < TRANSLATIONS; run++) {
+        kdsl_program *program;
+        const kdsl_kernel_descriptor *descriptor;
+        double start = bench_seconds();
+        bench_check(kdsl_program_from_file(source_path, NULL, &program));
+        bench_check(kdsl_program_describe(program, instance, 1U << target, &descriptor));
+        kdsl_program_free(program);
+        milliseconds[run] = 1e3 * (bench_seconds() - start);
+    }
+    return bench_median(milliseconds, TRANSLATIONS);
+}
+
+int main(void) {
+    kdsl_device *device;
+    bench_check(kdsl_device_open(NULL, &device));
+    const kdsl_device_info *info = kdsl_device_describe(device);
+    Problem problem = create_problem(device, info->is_cpu ? CPU_COUNT : GPU_COUNT);
+    printf("%d quartics on %s (%s)\n", problem.host.count, info->name, info->driver);
+
+    double ours = time_kdsl(&problem);
+    if (info->is_cpu) printf("KDSL is %.2fx as fast\n", time_complex_h(&problem) / ours);
+    if (info->target == KDSL_TARGET_CUDA) {
+        time_cuda_peers(&problem);
+        double python = time_python_peers(problem.host.count);
+        if (isnan(python))
+            puts("CuPy and Numba are left out: python3 could not run them");
+        else
+            bench_goal("speed against the faster of CuPy and Numba", python / ours, AT_LEAST, 2);
+    }
+    if (!info->is_cpu)
+        bench_goal("speed against the copy", time_copy(&problem) / ours, AT_LEAST, 0.9);
+
+    double translation = time_translator(info->target);
+    printf("%-24s %9.3f ms\n", "translation", translation);
+    bench_goal("translation time against 5 ms", translation / 5, AT_MOST, 1);
+    free_problem(&problem);
+    kdsl_device_free(device);
+    return 0;
+}
