@@ -164,6 +164,9 @@ def small(scope):
     if scope.chance(0.1):
         name, function = scope.pick([("-", lambda x: -x), ("abs", abs), ("~", lambda x: ~x)])
         return operation(type, f"({name}(@))", lambda x: fitted(type, function(x)), a)
+    if scope.chance(0.05):
+        edge = scope.pick([type.lowest, type.highest, INT.highest]) + scope.between(-3, 3)
+        return binary(type, scope.pick("+-"), a, constant(type, values.wrapped(type, edge)))
     if scope.chance(0.07):
         lazy = scope.but(is_uniform=False)
         return tree.conditional(guard(lazy), cast(LONG, a), small_as(lazy, LONG))
@@ -228,6 +231,13 @@ def assignment(scope, target):
         sign, is_postfix = scope.pick("+-"), scope.chance(0.6)
         form = f"@{sign}{sign}" if is_postfix else f"{sign}{sign}@"
         return tree.update(form, lambda x: combined(type, sign, x, 1), target, gives_old=is_postfix)
+    if type.kind == "integer" and not names and scope.chance(0.3):
+        name, operand = scope.pick([*values.RING, *values.BITWISE]), expression(scope, INT)
+
+        def narrowed(a, b):
+            return values.checked(type, combined(INT, name, a, b))
+
+        return tree.update(f"@ {name}= @", narrowed, target, operand)
     if not names or scope.chance(0.5):
         return tree.assign(target, implicitly(scope, type))
     name = scope.pick([*names, "+", *(values.SHIFTS if type in WORDS else [])])

@@ -15,7 +15,7 @@ import values
 from probes import Probe, guarded
 from scope import Program, Scope
 from tree import Item, Variable
-from values import DOUBLE, FLOAT, INT, LONG, ULONG, Type, Unfit, array_of, data_text, zero
+from values import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, Type, Unfit, array_of, data_text, zero
 
 FAMILIES = ["plain", "group", "proof", "launch"]
 GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
@@ -133,6 +133,8 @@ class Case:
         if has_group:
             self.program.group_size = math.prod(self.group_shape)
             self.shape = scope.pick([[2], [2], [3], [1, 2]])
+        elif scope.chance(0.06):  # more than a block's worth
+            self.shape = scope.pick([[270], [2, 140]])
         else:
             self.shape = scope.pick([[7], [13], [40], [3, 5], [5, 2], [2, 3, 4]])
         self.extents = [
@@ -169,6 +171,11 @@ class Case:
         scope = self.scope
         for name, type in [("shift", INT), ("width", LONG)]:
             self.add_input(Variable(name, type, uniform=True, small=True), scope.between(-2, 5))
+        if scope.chance(0.5):  # so that index arithmetic wraps, or outgrows 32 bits
+            type = scope.pick([INT, UINT, LONG])
+            edge = scope.pick([type.lowest, type.highest, INT.highest, INT.lowest, UINT.highest])
+            value = values.wrapped(type, edge + scope.between(-4, 4))
+            self.add_input(Variable("edge", type, uniform=True, small=True), value)
         for _ in range(scope.between(0, 2)):
             variable = Variable(scope.unique_name("given"), scope.value_type(), uniform=True)
             self.add_input(variable, scope.data(variable.type))
@@ -202,7 +209,9 @@ class Case:
         scope = self.scope
         scope.is_uniform = True
         for _ in range(scope.between(1, 2)):
-            type = array_of(scope.value_type(), self.program.group_size)
+            element = scope.value_type()
+            fits = len(values.flattened(zero(element))) <= 16
+            type = array_of(element if fits else INT, self.program.group_size)
             self.shared.append(Variable(scope.unique_name("tile"), type, memory="shared"))
         self.shared.append(Variable("tally", array_of(INT, 2), memory="shared"))
         scope.variables += self.shared

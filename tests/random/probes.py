@@ -53,10 +53,11 @@ class Probe:
         if kind == "divisor":
             self.miss = scope.pick(["low", "high"])
         self.narrow = scope.pick([CHAR, UCHAR, SHORT, USHORT, INT, UINT])
-        self.operand = expressions.small_as(scope, scope.pick([INT, LONG, LONG]))
+        self.has_rows = scope.chance(0.3)
+        operand = expressions.small_as(scope, scope.pick([INT, LONG, LONG]))
         self.seen = set()
 
-        self.use = tree.fixed(tree.operation(LONG, "@", self.record, self.operand))
+        self.use = tree.fixed(tree.operation(LONG, "@", self.record, operand))
         self.node = statements.noting(scope, self.use)
         if self.miss:
             self.node = tree.statement(
@@ -68,7 +69,7 @@ class Probe:
 
     def record(self, value):
         self.seen.add(value)
-        if max(self.seen) - min(self.seen) > MAX_SPAN or abs(value) > 2**20:
+        if max(self.seen) - min(self.seen) > MAX_SPAN or abs(value) > 2**62:
             raise Unfit
         return value
 
@@ -80,33 +81,37 @@ class Probe:
             return False
         low, high = min(self.seen), max(self.seen)
         first, last = low + (self.miss == "low"), high - (self.miss == "high")
-        self.entries = list(range(first, last + 1))
-        self.offset = -first
-        self.culprit = (low if self.miss == "low" else high) + self.offset
-
-        size, entries = len(self.entries), ", ".join(map(str, self.entries))
-        self.use.form = f"{self.name}[@ + {self.offset}]"
-        if self.kind == "launch":
-            self.parameter = f"const int {self.name}[size{self.number}], int offset{self.number}"
-            self.use.form = f"{self.name}[@ + offset{self.number}]"
-        elif self.kind == "parameter":
-            self.parameter = (
-                f"const int {self.name}[{self.extent_name} + {size - self.extent_value}]"
-            )
-        elif self.kind == "table":
-            self.declaration = f"const int {self.name}[{size}] = {{{entries}}};\n"
+        self.culprit = low if self.miss == "low" else high
+        if self.kind == "divisor":
+            self.use.form = f"/* {self.name} */ 1000 / (long(@) - {self.culprit})"
         elif self.kind == "conversion":
-            self.offset = (
-                self.narrow.highest - last if self.miss == "high" else self.narrow.lowest - first
-            )
-            self.culprit = (
-                self.narrow.highest + 1 if self.miss == "high" else self.narrow.lowest - 1
-            )
+            is_high = self.miss == "high"
+            self.offset = self.narrow.highest - last if is_high else self.narrow.lowest - first
             self.declaration = f"long {self.name}({self.narrow} x) {{ return x; }}\n"
             self.use.form = f"{self.name}(long(@) + {self.offset}) - {self.offset}"
         else:
-            self.use.form = f"/* {self.name} */ 1000 / (@ - {self.culprit - self.offset})"
+            self.offset, self.entries = -first, list(range(first, last + 1))
+            self.fit_array()
         return True
+
+    def fit_array(self):
+        name, size = self.name, len(self.entries)
+        operand = "@" if abs(self.offset) < 2**30 else "long(@)"
+        self.use.form = f"{name}[{operand} + {self.offset}]"
+        if self.kind == "table":
+            entries = ", ".join(map(str, self.entries))
+            self.declaration = f"const long {name}[{size}] = {{{entries}}};\n"
+            return
+        extent = f"{self.extent_name} + {size - self.extent_value}"
+        if self.kind == "launch":
+            extent, self.use.form = f"size{self.number}", f"{name}[@ + offset{self.number}]"
+        self.parameter = f"const long {name}[{extent}]" + "[2]" * self.has_rows
+        self.use.form += "[1]" * self.has_rows
+        if self.kind == "launch":
+            self.parameter += f", {self.offset_type()} offset{self.number}"
+
+    def offset_type(self):
+        return INT if self.number % 2 and abs(self.offset) < 2**30 else LONG
 
     def is_on(self, line):
         return "note(" in line and re.search(rf"\b{self.name}\b", line)
@@ -116,7 +121,8 @@ class Probe:
         if not self.parameter:
             return {}
         entries = [0] * (len(self.entries) + before + after) if before or after else self.entries
-        found = {self.name: f"[{','.join(map(str, entries))}]"}
+        rows = [f"[0,{entry}]" if self.has_rows else str(entry) for entry in entries]
+        found = {self.name: f"[{','.join(rows)}]"}
         if self.kind == "launch":
             found[f"offset{self.number}"] = self.offset + before
         return found
@@ -126,7 +132,12 @@ class Probe:
         if self.kind == "launch":
             roomy = {k: v for probe in probes for k, v in probe.arguments(ROOM, ROOM).items()}
             yield roomy | self.arguments(-1, ROOM), "index -1 "
-            yield roomy | self.arguments(ROOM, -1), f"index {ROOM + self.culprit} "
+            yield roomy | self.arguments(ROOM, -1), f"index {ROOM + len(self.entries) - 1} "
+            type = self.offset_type()
+            for offset in [type.lowest] + [self.offset + ROOM + 2**32] * (type is LONG):
+                yield roomy | {f"offset{self.number}": offset}, "out of range"
+        elif self.miss and self.kind == "divisor":
+            yield {"armed": self.number}, "by zero"
         elif self.miss:
-            message = {"conversion": f"{self.culprit} ", "divisor": "by zero"}
-            yield {"armed": self.number}, message.get(self.kind, f"index {self.culprit} ")
+            start = "" if self.kind == "conversion" else "index "
+            yield {"armed": self.number}, f"{start}{self.culprit + self.offset} "

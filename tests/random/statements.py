@@ -200,7 +200,7 @@ def bare(node):
     return tree.fixed(node)
 
 
-@rule(4)
+@rule(7)
 def counted_loop(scope):
     outside, inside = control(scope)
     if not outside:
@@ -208,16 +208,25 @@ def counted_loop(scope):
     type = scope.pick([INT, INT, LONG, LONG, UINT])
     counter = Variable(scope.unique_name("k"), type, small=True, uniform=outside.wants_uniform)
     counter.writable = scope.chance(0.1)
-    near, far = untyped(type, scope.between(0, 1)), untyped(type, scope.between(2, 4))
-    if scope.chance(0.3):
+    sign = scope.pick(["+"] * 6 + ["-"] * 3 + ["*", "<<", "/", ">>"])
+    rises, is_linear = sign in ("+", "*", "<<"), sign in "+-"
+    near = untyped(type, scope.between(0, 1) if is_linear else 1)
+    far = untyped(type, scope.between(2, 4) * (1 if is_linear else 3))
+    if scope.chance(0.25):
         near = small_as(outside.but(depth=1), type)
     if scope.chance(0.5):
-        far = binary(type, "min", small_as(outside, type), untyped(type, 6))
-    sign, relation = scope.pick([("+", "<")] * 3 + [("+", "<="), ("-", ">"), ("-", ">=")])
-    first, last = (near, far) if sign == "+" else (far, near)
-    stride = scope.pick([1, 1, 2, 3])
-    form = f"@{sign}{sign}" if stride == 1 else f"@ {sign}= {stride}"
-    step = tree.update(form, lambda k: values.combined(type, sign, k, stride), named(counter))
+        far = small_as(outside, type)
+        far = binary(type, "min", far, untyped(type, 6)) if scope.chance(0.5) else far
+    first, last = (near, far) if rises else (far, near)
+    relation = scope.pick(["<", "<", "<="] if rises else [">", ">", ">="])
+    stride = untyped(type, scope.pick([1, 1, 2, 3]) + (sign in "*/"))
+    if scope.chance(0.1) and is_linear:
+        relation, stride = "!=", untyped(type, 1)
+    elif scope.chance(0.1) and sign != "/":
+        stride = small_as(outside.but(depth=1), type)
+    step = tree.update(
+        f"@ {sign}= @", lambda k, by: values.combined(type, sign, k, by), named(counter), stride
+    )
     parts = {
         "start": bare(tree.declaration(counter, first)),
         "test": expressions.compared(relation, load(named(counter)), last),
