@@ -112,6 +112,14 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     return old->op == OP_WHILE ? lower_test(faults, old) : copy_guarded(faults, old);
 }
 
+/* An item that goes on after a failed check still works out the offset, which may then be huge. */
+static void let_offset_wrap(Instr *offset) {
+    bool is_step = (offset->flags & IS_OFFSET) && (offset->flags & NO_WRAP);
+    if (is_step) offset->flags &= ~(unsigned)NO_WRAP;
+    for (unsigned k = 0; (is_step || offset->op == OP_CONVERT) && k < offset->count; k++)
+        let_offset_wrap(offset->operands[k]);
+}
+
 Function *lower_faults(Lowering *lowering, Function *function) {
     Faults faults = {.lowering = lowering};
     start_rewrite(&faults.rewriter, lowering, function, replace);
@@ -119,6 +127,9 @@ Function *lower_faults(Lowering *lowering, Function *function) {
                                   SPACE_GLOBAL, 0);
     if (lowering->kernel->group_size && (function->effects & CHECKS) &&
         !lowering->context->options.unchecked) {
+        FOR_EACH (instr, &function->body)
+            if (instr->op == OP_ELEMENT && !is_constant(instr->operands[2]))
+                let_offset_wrap(instr->operands[1]);
         check_uniformity(lowering, function);
         faults.faulted = build_variable(&faults.rewriter.builder, "faulted", TYPE(INT),
                                         int_constant(&faults, 0));
