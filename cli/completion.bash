@@ -15,8 +15,8 @@ _kdsl() {
     else
         case $previous in
         --target | --device) choices="cuda opencl" ;;
-        --math) choices="precise fast" ;;
-        --fp64) choices="auto native" ;;
+        --math) choices="precise fast reproducible" ;;
+        --fp64) choices="auto native soft" ;;
         esac
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -24,6 +24,11 @@ static void print_device(const kdsl_device_info *device) {
     printf(", %" PRIu32 " compute units, %.1f GiB, %s; %s\n", device->compute_units,
            (double)device->memory_size / GIB, device->has_doubles ? "doubles" : "no doubles",
            device->driver);
+    if (!device->has_doubles) printf("%10sdoubles run in software, as with --fp64 soft\n", "");
+    if (!device->has_wide_atomics)
+        printf("%10sno 64-bit atomics: those on long, ulong and double are refused\n", "");
+    if (!device->has_exact_floats)
+        printf("%10sinexact float arithmetic: --math reproducible refuses kernels with floats\n", "");
 }
 
 int command_devices(const Options *options) {

@@ -81,8 +81,8 @@ static const Flag flags[] = {
      "where to run (default: KDSL_DEVICE, or the best present)"},
     {'D', TRANSLATING, NULL, " NAME=VALUE", "replace the value of a file-scope constant"},
     {'I', TRANSLATING, NULL, " FOLDER", "look for imports here too"},
-    {FLAG_MATH, TRANSLATING, "math", " precise|fast", "fast leaves out the paths for rare inputs"},
-    {FLAG_FP64, TRANSLATING, "fp64", " auto|native", "doubles are the device's own"},
+    {FLAG_MATH, TRANSLATING, "math", " MODE", "precise, fast (no paths for rare inputs) or reproducible"},
+    {FLAG_FP64, TRANSLATING, "fp64", " MODE", "auto, native or soft (doubles in integer arithmetic)"},
     {FLAG_UNCHECKED, TRANSLATING, "unchecked", "", "leave out checks that could not be proven"},
     {'h', ALL, "help", "", "show this"},
 };
@@ -107,11 +107,14 @@ static void require_flag_of(Command command, const char *command_name, int code)
     if (foreign) die_of_usage("'kdsl %s' does not take %s", command_name, spelling(foreign));
 }
 
-/* Whether the word is the second of two choices. */
-static bool choose(const char *flag, const char *word, const char *first, const char *second) {
-    if (strcmp(word, first) != 0 && strcmp(word, second) != 0)
-        die_of_usage("%s takes %s or %s, not '%s'", flag, first, second, word);
-    return strcmp(word, second) == 0;
+/* The word's place among two or three choices. */
+static unsigned choose(const char *flag, const char *word, const char *first, const char *second,
+                       const char *third) {
+    if (strcmp(word, first) == 0) return 0;
+    if (strcmp(word, second) == 0) return 1;
+    if (!third) die_of_usage("%s takes %s or %s, not '%s'", flag, first, second, word);
+    if (strcmp(word, third) == 0) return 2;
+    die_of_usage("%s takes %s, %s or %s, not '%s'", flag, first, second, third, word);
 }
 
 /* The number from 1 to `limit` that the text spells, or 0. */
@@ -160,17 +163,13 @@ static void apply(Options *options, Words *definitions, Words *folders, int code
     case FLAG_VERIFY: options->verify = true; break;
     case FLAG_WINDOW: options->window = word; break;
     case FLAG_TARGET:
-        options->targets |= 1U << (choose("--target", word, "cuda", "opencl") ? KDSL_TARGET_OPENCL
-                                                                              : KDSL_TARGET_CUDA);
+        options->targets |= 1U << choose("--target", word, "cuda", "opencl", NULL);
         break;
     case FLAG_MATH:
-        if (strcmp(word, "reproducible") == 0) die("--math reproducible is not available");
-        options->translation.math =
-            choose("--math", word, "precise", "fast") ? KDSL_MATH_FAST : KDSL_MATH_PRECISE;
+        options->translation.math = choose("--math", word, "precise", "fast", "reproducible");
         break;
     case FLAG_FP64:
-        if (strcmp(word, "soft") == 0) die("--fp64 soft is not available");
-        choose("--fp64", word, "auto", "native");
+        options->translation.fp64 = choose("--fp64", word, "auto", "native", "soft");
         break;
     case FLAG_TIME:
         options->timed_runs = word ? parse_count(word, MAX_TIMED_RUNS) : 1;

@@ -66,6 +66,7 @@ typedef struct kdsl_device_info {
     char driver[128]; /**< the driver or OpenCL platform, with its version */
     kdsl_target target;
     bool is_cpu, has_doubles, has_wide_atomics;
+    bool has_exact_floats; /**< subnormals, and correctly rounded / and sqrt */
     uint32_t architecture; /**< 90 for sm_90; 0 on OpenCL */
     uint32_t compute_units, max_block_size;
     uint64_t memory_size, max_buffer_size, shared_size, constant_size; /**< bytes */
@@ -340,7 +341,10 @@ KDSL_API kdsl_status kdsl_cache_clear(void);
 
 /* ================================== Part two: KDSL::kdsl ====================================== */
 
-typedef enum kdsl_math { KDSL_MATH_PRECISE, KDSL_MATH_FAST } kdsl_math;
+typedef enum kdsl_math { KDSL_MATH_PRECISE, KDSL_MATH_FAST, KDSL_MATH_REPRODUCIBLE } kdsl_math;
+
+/** Soft doubles are integer arithmetic. KDSL_FP64_AUTO uses them where a device has no doubles. */
+typedef enum kdsl_fp64 { KDSL_FP64_AUTO, KDSL_FP64_NATIVE, KDSL_FP64_SOFT } kdsl_fp64;
 
 /** How to translate. All zero, or a null pointer, is the default. */
 typedef struct kdsl_options {
@@ -349,6 +353,7 @@ typedef struct kdsl_options {
     const char *const *import_folders; /**< as for -I */
     size_t import_folder_count;
     kdsl_math math;
+    kdsl_fp64 fp64;
     bool unchecked;       /**< leave out the checks that could not be proven */
     bool line_directives; /**< put #line in device source */
     bool colour;          /**< colour diagnostics for a terminal */

@@ -146,7 +146,9 @@ enum {
     KDSL_NEEDS_ALIGNED = 1 << 3,      /**< every array starts on a multiple of 16 bytes */
     KDSL_NEEDS_BARRIERS = 1 << 4,     /**< which PoCL miscompiles */
     /** In their place, for PoCL alone: launch one thread a block, which does the work of all. */
-    KDSL_NEEDS_SERIAL = 1 << 5
+    KDSL_NEEDS_SERIAL = 1 << 5,
+    KDSL_NEEDS_EXACT_FLOATS = 1 << 6, /**< subnormals, and correctly rounded / and sqrt */
+    KDSL_NEEDS_NO_DOUBLES = 1 << 7    /**< a soft stand-in, for devices without them alone */
 };
 
 /** Machine code for one CUDA architecture. */
@@ -161,7 +163,7 @@ typedef struct kdsl_binary {
  * unless that is none. Then launch `finish_entry`, if there is one, on one block of
  * finish_block_size threads with the same arguments, even when there were no items. */
 typedef struct kdsl_variant {
-    const char *name; /**< "fast" or "general", perhaps after "serial " */
+    const char *name; /**< "fast" or "general", perhaps after "soft " and "serial " */
     kdsl_target target;
     uint32_t needs;
     uint32_t condition_count;

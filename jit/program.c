@@ -34,13 +34,16 @@ static kdsl_status convert_options(const kdsl_options *options, TranslateOptions
     if (!options) return KDSL_OK;
     TRY(check_names(options->definitions, options->definition_count, "definition"));
     TRY(check_names(options->import_folders, options->import_folder_count, "import folder"));
-    if ((unsigned)options->math > KDSL_MATH_FAST)
+    if ((unsigned)options->math > KDSL_MATH_REPRODUCIBLE)
         return fail(KDSL_ERROR_ARGUMENT, "there is no math mode %d", options->math);
+    if ((unsigned)options->fp64 > KDSL_FP64_SOFT)
+        return fail(KDSL_ERROR_ARGUMENT, "there is no fp64 mode %d", options->fp64);
     *converted = (TranslateOptions){.definitions = options->definitions,
                                     .definition_count = options->definition_count,
                                     .import_folders = options->import_folders,
                                     .import_folder_count = options->import_folder_count,
-                                    .math = options->math ? MATH_FAST : MATH_PRECISE,
+                                    .math = (MathMode)options->math,
+                                    .fp64 = (DoubleMode)options->fp64,
                                     .unchecked = options->unchecked,
                                     .line_directives = options->line_directives,
                                     .colour = options->colour,
@@ -55,8 +58,8 @@ static Digest digest_list(Digest digest, const char *const *texts, size_t count)
 
 /* Import folders act only through the files that they supply. */
 static Digest digest_options(const TranslateOptions *options) {
-    const int switches[] = {options->math, options->unchecked, options->line_directives,
-                            options->unoptimised};
+    const int switches[] = {options->math, options->fp64, options->unchecked,
+                            options->line_directives, options->unoptimised};
     return digest_list(digest_add((Digest){0}, switches, sizeof switches), options->definitions,
                        options->definition_count);
 }

@@ -84,6 +84,7 @@ static kdsl_status describe(CUdevice handle, Hardware *device) {
     *info = (kdsl_device_info){.target = KDSL_TARGET_CUDA,
                                .has_doubles = true,
                                .has_wide_atomics = true,
+                               .has_exact_floats = true,
                                .architecture = 10 * major + minor,
                                .compute_units = units,
                                .max_block_size = block_size,

@@ -21,18 +21,30 @@ static uint64_t parameter_size(const kdsl_kernel_descriptor *kernel) {
 
 bool suits_device(const kdsl_variant *variant, const Hardware *device) {
     return variant->target == device->info.target &&
+           !((variant->needs & KDSL_NEEDS_NO_DOUBLES) && device->info.has_doubles) &&
            !(variant->needs & (device->is_serial ? KDSL_NEEDS_BARRIERS : KDSL_NEEDS_SERIAL));
 }
 
 kdsl_status variant_fits(const Hardware *device, const kdsl_kernel_descriptor *kernel,
                          const kdsl_variant *variant) {
     const kdsl_device_info *info = &device->info;
-    bool lacks_doubles = (variant->needs & KDSL_NEEDS_DOUBLES) && !info->has_doubles;
-    if (lacks_doubles || ((variant->needs & KDSL_NEEDS_WIDE_ATOMICS) && !info->has_wide_atomics))
-        return fail(KDSL_ERROR_LIMIT, "%s:%u: error: kernel '%s' needs %s, which %s (%s) lacks",
-                    kernel->file, lacks_doubles ? kernel->first_double_line : kernel->line,
-                    kernel->name, lacks_doubles ? "double precision" : "64-bit atomics", info->id,
-                    info->name);
+    const struct {
+        uint32_t need, line;
+        bool is_met;
+        const char *name, *remark;
+    } features[] = {
+        {KDSL_NEEDS_DOUBLES, kernel->first_double_line, info->has_doubles, "double precision",
+         "; soft doubles stand in unless fp64 is set to native or the kernel prints a double"},
+        {KDSL_NEEDS_WIDE_ATOMICS, kernel->line, info->has_wide_atomics, "64-bit atomics", ""},
+        {KDSL_NEEDS_EXACT_FLOATS, kernel->line, info->has_exact_floats, "exact float arithmetic",
+         "; reproducible results rest on subnormals and correctly rounded / and sqrt"},
+    };
+    for (size_t i = 0; i < LENGTH(features); i++)
+        if ((variant->needs & features[i].need) && !features[i].is_met)
+            return fail(KDSL_ERROR_LIMIT,
+                        "%s:%u: error: kernel '%s' needs %s, which %s (%s) lacks%s", kernel->file,
+                        features[i].line, kernel->name, features[i].name, info->id, info->name,
+                        features[i].remark);
 
     const struct {
         uint64_t needed, limit;

@@ -103,6 +103,7 @@ static kdsl_status describe(Hardware *device) {
     cl_device_id id = device->id;
     cl_platform_id platform;
     TRY(CALL(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
+    const uint64_t exact = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     kdsl_device_info *info = &device->info;
     *info = (kdsl_device_info){
         .id = "opencl",
@@ -111,6 +112,7 @@ static kdsl_status describe(Hardware *device) {
         .has_doubles = strstr(text_of(id, CL_DEVICE_EXTENSIONS).text, "cl_khr_fp64"),
         .has_wide_atomics =
             strstr(text_of(id, CL_DEVICE_EXTENSIONS).text, "cl_khr_int64_base_atomics"),
+        .has_exact_floats = (number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact,
         .compute_units = number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .max_block_size = number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .memory_size = number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),

@@ -209,7 +209,9 @@ static void lower(Program *program, const Kernel *kernel, kdsl_target target, Va
     for (int is_fast = !program->context.options.unoptimised; kernel && is_fast >= 0; is_fast--) {
         Lowering *lowering = new_lowering(program, kernel);
         lowering->is_fast = is_fast;
-        lowering->lanes = target_table(target)->lanes;
+        /* Warps shape the tree of a sum. */
+        lowering->lanes =
+            program->context.options.math == MATH_REPRODUCIBLE ? 1 : target_table(target)->lanes;
         lowering->variant.target = target;
         lowering->dump = dump;
         lowering->dump_after = pass;
@@ -225,6 +227,27 @@ static void lower(Program *program, const Kernel *kernel, kdsl_target target, Va
     }
 }
 
+/* Gives those that need doubles their soft twins: in their place, or as later choices. */
+static void soften(Program *program, Variants *variants, bool wants_choices) {
+    DoubleMode mode = program->context.options.fp64;
+    for (size_t k = 0, count = variants->count; k < count; k++) {
+        const Lowering *native = variants->items[k];
+        if (!(native->variant.needs & KDSL_NEEDS_DOUBLES)) continue;
+        if (mode == FP64_SOFT && native->double_print) {
+            error_at(&program->context, native->double_print->span,
+                     "printf cannot format a soft double");
+            suggest(&program->context, "print float(x), or the bits with as_ulong(x)");
+        } else if (mode == FP64_SOFT) {
+            variants->items[k] = soft_twin(native);
+        } else if (mode == FP64_AUTO && wants_choices && !native->double_print &&
+                   native->variant.target == KDSL_TARGET_OPENCL) {
+            Lowering *twin = soft_twin(native);
+            twin->variant.needs |= KDSL_NEEDS_NO_DOUBLES;
+            PUSH(&program->arena, *variants, twin);
+        }
+    }
+}
+
 static void describe(Program *program, Request *request) {
     const Kernel *kernel = check_instance(program->checker, request->name);
     if (!kernel) return;
@@ -235,14 +258,16 @@ static void describe(Program *program, Request *request) {
 
     kdsl_kernel_descriptor *descriptor =
         arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
+    if (lowered.count)
+        descriptor->first_double_line =
+            first_double_line(&program->context, lowered.items[0]->entry);
+    soften(program, &lowered, !(request->number & FIRST_CHOICE));
     kdsl_variant *variants = NEW_ARRAY(&program->arena, kdsl_variant, lowered.count);
     for (size_t k = 0; k < lowered.count; k++) {
         Lowering *lowering = lowered.items[k];
         lowering->variant.source =
             emit_source(&program->context, target_table(lowering->variant.target), &lowering, 1);
         variants[k] = lowering->variant;
-        if (lowering->variant.needs & KDSL_NEEDS_SERIAL) continue; /* its variables have moved */
-        descriptor->first_double_line = first_double_line(&program->context, lowering->entry);
     }
     descriptor->variant_count = (uint32_t)lowered.count;
     descriptor->variants = variants;
@@ -267,6 +292,7 @@ static void translate(Program *program, Request *request) {
     for (size_t k = 0; k < request->count; k++)
         lower(program, check_instance(program->checker, instances[k]), request->number, &variants,
               false, pass ? &dump : NULL, pass);
+    soften(program, &variants, false);
     request->result = pass ? text_string(&dump)
                            : emit_source(&program->context, target_table(request->number),
                                          variants.items, variants.count);

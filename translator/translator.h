@@ -11,7 +11,9 @@
 
 typedef struct Program Program;
 
-typedef enum { MATH_PRECISE, MATH_FAST } MathMode;
+/* These have the values of kdsl_math and kdsl_fp64. */
+typedef enum { MATH_PRECISE, MATH_FAST, MATH_REPRODUCIBLE } MathMode;
+typedef enum { FP64_AUTO, FP64_NATIVE, FP64_SOFT } DoubleMode;
 
 /* The program keeps its own copy. All zero is the default. */
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     const char *const *import_folders;
     size_t import_folder_count;
     MathMode math;
+    DoubleMode fp64; /* with FP64_AUTO, descriptors have both kinds and sources native ones */
     bool unchecked;
     bool line_directives;
     bool colour;      /* in diagnostics */

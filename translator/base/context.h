@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena;
     TranslateOptions options;
     Map constants;       /* so that equal constants are one value */
+    Map replacements;    /* what replace.c and retype.c have made of functions, types and tables */
     size_t instructions; /* built so far, against MAX_INSTRUCTIONS */
 
     Text diagnostics;

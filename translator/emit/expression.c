@@ -145,9 +145,9 @@ static const char *fill_hole(Emitter *emitter, const Instr *instr, char letter) 
     case 'U': return value_type(emitter, integer_type(type->size, false));
     case 'N': return type->name;
     case 'F': return type == TYPE(FLOAT) ? "f" : "";
-    case 'V': return vector_of(type->element, type->count)->name;
+    case 'V': return string_printf(emitter->arena, "%s%u", type->element->name, type->count);
     case 'P': return parts_of_v(emitter, type);
-    case 'C': return parts_of_v(emitter, vector_of(type->element, type->count));
+    case 'C': return parts_of_v(emitter, vector_of(TYPE(FLOAT), type->count));
     case 'S': return emitter->target->spaces[first->space];
     case 'W': return space_words[first->space];
     default: return emitter->target->inline_function;

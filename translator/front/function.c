@@ -124,11 +124,18 @@ Function *library_group_function(Checker *checker, const char *name, const Type 
     return instance->function;
 }
 
-Function *library_function(Checker *checker, const char *name, const Type *type) {
+Function *library_function(Checker *checker, const char *name, Instr *const *arguments,
+                           unsigned count) {
+    Operand operands[3];
+    Space spaces[3];
+    for (unsigned k = 0; k < count; k++) {
+        operands[k] = (Operand){.type = arguments[k]->type};
+        spaces[k] = arguments[k]->space;
+    }
     const Symbol *symbol = map_find_name(&checker->library, name);
-    Call call = {name, &(Operand){.type = type}, 1, symbol->span, TYPE(DOUBLE), true};
+    Call call = {name, operands, count, symbol->span, TYPE(DOUBLE), true};
     Match match = best_match(checker, symbol, &call);
-    Instance *instance = instantiate(checker, &match.callee, &(Space){SPACE_NONE}, (Span){0});
+    Instance *instance = instantiate(checker, &match.callee, spaces, (Span){0});
     if (!instance) longjmp(*checker->arena->escape, 1);
     return instance->function;
 }

@@ -30,7 +30,8 @@ typedef struct Checker Checker;
 Function *library_group_function(Checker *checker, const char *name, const Type *type,
                                  uint32_t group_size, uint32_t count);
 
-/* The library's `name(x)`, for an argument of this type. */
-Function *library_function(Checker *checker, const char *name, const Type *type);
+/* The library's function `name` for these arguments, of which there are at most three. */
+Function *library_function(Checker *checker, const char *name, Instr *const *arguments,
+                           unsigned count);
 
 #endif

@@ -22,6 +22,13 @@ static Instr *fuse(Builder *builder, const Instr *products, bool is_negated, Ins
                  addend);
 }
 
+/* What is fusable depends on what was expanded, and that on the device. */
+static Instr *copy_unfused(Rewriter *rewriter, Instr *old) {
+    Instr *new = copy_instr(rewriter, old);
+    if (new && new->op == OP_MULTIPLY && type_is(new->type, REALS)) new->flags |= UNFUSED;
+    return new;
+}
+
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     Builder *builder = &rewriter->builder;
     if (old->op == OP_CALL) {
@@ -30,6 +37,7 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
         model.callee = callee;
         return build(builder, model);
     }
+    if (builder->context->options.math == MATH_REPRODUCIBLE) return copy_unfused(rewriter, old);
     bool is_sum = (old->op == OP_ADD || old->op == OP_SUBTRACT) && type_is(old->type, REALS) &&
                   !builder->context->options.unoptimised;
     Instr *fused = NULL;

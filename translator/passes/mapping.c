@@ -175,6 +175,9 @@ static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32
 }
 
 static uint32_t items_per_thread(Mapper *mapper) {
+    /* The order of a reduction would depend on the variant. */
+    if (mapper->reducer.partials && mapper->lowering->context->options.math == MATH_REPRODUCIBLE)
+        return 1;
     uint32_t bytes = find_early_loads(mapper), count = 1;
     while (bytes && count < MOST_ITEMS_PER_THREAD && 2 * count * bytes <= BYTES_IN_FLIGHT)
         count *= 2;

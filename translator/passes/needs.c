@@ -15,12 +15,21 @@ static bool is_first_visit(Arena *arena, Map *seen, void *thing) {
     return *slot ? false : (*slot = thing) != NULL;
 }
 
+/* A double's upper word may pass through a float without being a number. */
+static bool makes_a_float(const Instr *instr) {
+    return type_contains(instr->type, FLOATS) && instr->op != OP_BITCAST && instr->op != OP_ABS &&
+           instr->op != OP_NEGATE;
+}
+
 static void measure(Lowering *lowering, Function *function, Map *seen) {
     Arena *arena = lowering->context->arena;
     kdsl_variant *variant = &lowering->variant;
     FOR_EACH (instr, &function->body) {
         if (instr->op >= OP_ATOMIC_ADD && instr->op <= OP_ATOMIC_CAS && instr->type->size == 8)
             variant->needs |= KDSL_NEEDS_WIDE_ATOMICS;
+        if (lowering->context->options.math == MATH_REPRODUCIBLE && makes_a_float(instr))
+            variant->needs |= KDSL_NEEDS_EXACT_FLOATS;
+        if (instr->op == OP_PRINT && uses_doubles(instr)) lowering->double_print = instr;
         if (instr->op == OP_BARRIER) variant->needs |= KDSL_NEEDS_BARRIERS;
         if (instr->op == OP_CALL && is_first_visit(arena, seen, instr->callee))
             measure(lowering, instr->callee, seen);

@@ -18,6 +18,7 @@ typedef struct {
 
     Function *entry, *finish;
     bool has_own_loops;   /* in the body as written, where the time will go */
+    const Instr *double_print; /* a printf of a double, which soft doubles cannot serve */
     kdsl_variant variant; /* the passes fill in all but the names and the source */
     LIST(kdsl_formula) conditions;
     LIST(kdsl_fault_site) fault_sites;
@@ -31,6 +32,7 @@ extern const char pass_names[];
 bool lower_kernel(Lowering *lowering);          /* false after an error */
 bool analyse_kernel(Lowering *lowering);        /* only as far as errors can be found */
 Lowering *serial_twin(const Lowering *lowered); /* the same variant without barriers */
+Lowering *soft_twin(const Lowering *lowered);   /* the same variant without doubles */
 Function *simplified(const Lowering *lowering, Function *function);
 Function *finished(const Lowering *lowering, Function *function);
 
@@ -44,6 +46,15 @@ Function *finish_reductions(Lowering *lowering, Function *function);
 Function *lower_groups(const Lowering *lowering, Function *function, uint32_t block_size);
 Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size);
 Function *fuse_products(const Lowering *lowering, Function *function);
+
+/* These two reach into the functions that it calls as well. */
+enum {
+    REPLACE_TRANSCENDENTAL = 1 << 0, /* seeds that only some devices have an instruction for */
+    REPLACE_UNREPRODUCIBLE = 1 << 1, /* those, and all else that differs between devices */
+    REPLACE_DOUBLES = 1 << 2
+};
+Function *replace_operations(const Lowering *lowering, Function *function, unsigned which);
+Function *retype_doubles(const Lowering *lowering, Function *function);
 
 /* These change or annotate the function itself. */
 void remove_dead_code(Function *function);

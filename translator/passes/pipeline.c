@@ -2,7 +2,7 @@
 #include "ir/formula.h"
 #include "passes/passes.h"
 
-const char pass_names[] = "check simplify prove widen faults map groups fuse serialise";
+const char pass_names[] = "check simplify prove widen faults map groups fuse reproduce serialise soften";
 
 static Function *after(const Lowering *lowering, const char *pass, Function *function) {
     verify_function(lowering->context, function, pass);
@@ -82,6 +82,9 @@ static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t bloc
     entry =
         after(lowering, "groups", simplify(lowering, lower_groups(lowering, entry, block_size)));
     entry = after(lowering, "fuse", fuse_products(lowering, entry));
+    if (lowering->context->options.math == MATH_REPRODUCIBLE)
+        entry = after(lowering, "reproduce",
+                      replace_operations(lowering, entry, REPLACE_UNREPRODUCIBLE));
     measure_needs(lowering, entry);
     return entry;
 }
@@ -135,5 +138,19 @@ Lowering *serial_twin(const Lowering *lowered) {
     twin->entry = serialise_entry(twin, twin->entry, variant->block_size);
     if (twin->finish)
         twin->finish = serialise_entry(twin, twin->finish, variant->finish_block_size);
+    return twin;
+}
+
+static Function *soften_entry(const Lowering *twin, Function *entry) {
+    return after(twin, "soften",
+                 retype_doubles(twin, replace_operations(twin, entry, REPLACE_DOUBLES)));
+}
+
+Lowering *soft_twin(const Lowering *lowered) {
+    Lowering *twin = arena_copy(lowered->context->arena, lowered, 1, sizeof *twin);
+    twin->variant.name = string_printf(twin->context->arena, "soft %s", twin->variant.name);
+    twin->variant.needs &= ~(uint32_t)KDSL_NEEDS_DOUBLES;
+    twin->entry = soften_entry(twin, twin->entry);
+    if (twin->finish) twin->finish = soften_entry(twin, twin->finish);
     return twin;
 }

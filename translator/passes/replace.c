@@ -1,0 +1,74 @@
+/* Replaces operations with calls of the library: `portable_NAME` for one whose result would depend
+ * on the device, and `soft_NAME` for one on doubles, where NAME is the operation's. */
+#include "passes/passes.h"
+
+typedef struct {
+    Rewriter rewriter;
+    unsigned which;
+} Replacer;
+
+static bool has_portable_form(const Instr *instr, unsigned which) {
+    switch (instr->op) {
+    case OP_EXP2_SEED:
+    case OP_LOG2_SEED: return which & (REPLACE_TRANSCENDENTAL | REPLACE_UNREPRODUCIBLE);
+    case OP_RCP_SEED:
+    case OP_RSQRT_SEED:
+    case OP_SQRT_SEED:
+    case OP_RSQRT:
+    case OP_MIN:
+    case OP_MAX:
+        return (type_is(instr->type, REALS) && (which & REPLACE_UNREPRODUCIBLE)) ||
+               (instr->type == TYPE(DOUBLE) && (which & REPLACE_DOUBLES));
+    default: return false;
+    }
+}
+
+/* As opposed to moving one about, for which its bits are enough. */
+static bool computes_with_doubles(const Instr *instr) {
+    bool computes =
+        (instr->op >= OP_ADD && instr->op <= OP_CONVERT) || instr->op == OP_ATOMIC_ADD;
+    return computes && uses_doubles(instr);
+}
+
+/* Null if the instruction stays. */
+static const char *replacement_name(Arena *arena, const Instr *instr, unsigned which) {
+    const char *name = op_info[instr->op].name;
+    if (has_portable_form(instr, which)) return string_printf(arena, "portable_%s", name);
+    if (!(which & REPLACE_DOUBLES) || !computes_with_doubles(instr)) return NULL;
+    return instr->op == OP_CONVERT ? string_printf(arena, "soft_to_%s", instr->type->name)
+                                   : string_printf(arena, "soft_%s", name);
+}
+
+static Instr *replace(Rewriter *rewriter, Instr *old) {
+    Builder *builder = &rewriter->builder;
+    const Lowering *lowering = rewriter->lowering;
+    unsigned which = ((Replacer *)rewriter)->which;
+    const char *name = replacement_name(builder->context->arena, old, which);
+    if (!name && old->op != OP_CALL) return copy_instr(rewriter, old);
+
+    Instr model = model_of(rewriter, old);
+    if (name && old->op == OP_CONVERT && type_is(old->operands[0]->type, WHOLES & ~ULONGS))
+        model.operands[0] = build_convert(builder, TYPE(LONG), model.operands[0]);
+    if (name) {
+        Function *written = library_function(lowering->library, name, model.operands, model.count);
+        model.op = OP_CALL;
+        model.flags = 0;
+        model.callee = finished(lowering, simplified(lowering, written));
+    }
+    model.callee = replace_operations(lowering, model.callee, which);
+    /* Whether to repeat a long routine at every use is the vendor's decision. */
+    if (name && !model.callee->always_inline) model.callee->is_library = false;
+    return build(builder, model);
+}
+
+Function *replace_operations(const Lowering *lowering, Function *function, unsigned which) {
+    Context *context = lowering->context;
+    uintptr_t key[] = {(uintptr_t)function, which};
+    Function *known = map_find(&context->replacements, key, sizeof key);
+    if (known) return known;
+    Replacer replacer = {.which = which};
+    start_rewrite(&replacer.rewriter, lowering, function, replace);
+    Function *result = finish_rewrite(&replacer.rewriter, function);
+    *map_slot(context->arena, &context->replacements, key, sizeof key) = result;
+    return result;
+}
