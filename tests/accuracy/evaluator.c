@@ -51,12 +51,11 @@ struct Evaluator {
     } packed;
 };
 
-Evaluator *evaluator_create(kdsl_device *device, kdsl_math math, const Subject *subjects,
-                            size_t count) {
+Evaluator *evaluator_create(kdsl_device *device, const kdsl_options *options,
+                            const Subject *subjects, size_t count) {
     char *source = evaluator_source(subjects, count);
     kdsl_module *module;
-    kdsl_status status =
-        kdsl_module_compile(device, source, &(kdsl_options){.math = math}, &module);
+    kdsl_status status = kdsl_module_compile(device, source, options, &module);
     free(source);
     if (status != KDSL_OK) {
         printf("%s\n", kdsl_message());

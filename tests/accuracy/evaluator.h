@@ -15,8 +15,8 @@ kdsl_names library_names(void);
 typedef struct Evaluator Evaluator;
 
 /* Any number of threads may use it at once. Null, after a message, if it does not compile. */
-Evaluator *evaluator_create(kdsl_device *device, kdsl_math math, const Subject *subjects,
-                            size_t count);
+Evaluator *evaluator_create(kdsl_device *device, const kdsl_options *options,
+                            const Subject *subjects, size_t count);
 void evaluator_free(Evaluator *evaluator);
 
 /* `subject` is one of those that it was created with. */

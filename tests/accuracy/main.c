@@ -15,6 +15,8 @@ static const char usage[] =
     "  --type float|double\n"
     "  --fast            test --math fast, within its ranges\n"
     "  --device ID       may be repeated; otherwise the default device\n"
+    "  --soft-device ID  likewise, with --fp64 soft\n"
+    "  --reproducible    test --math reproducible: the devices must also give the same bits\n"
     "  --batch N         functions in one kernel (32)\n"
     "  --vectors FOLDER  of outside test vectors\n";
 
@@ -22,6 +24,7 @@ typedef struct {
     SweepSettings sweep;
     const char *type, *vector_folder;
     const char *device_ids[MOST_DEVICES];
+    kdsl_fp64 fp64[MOST_DEVICES];
     int device_count;
     long batch_size;
     char **names;
@@ -40,7 +43,8 @@ static Options read_options(int argc, char **argv) {
         {"points", required_argument, NULL, 'p'},  {"seed", required_argument, NULL, 's'},
         {"type", required_argument, NULL, 't'},    {"fast", no_argument, NULL, 'f'},
         {"device", required_argument, NULL, 'd'},  {"batch", required_argument, NULL, 'b'},
-        {"vectors", required_argument, NULL, 'v'}, {0},
+        {"vectors", required_argument, NULL, 'v'}, {"soft-device", required_argument, NULL, 'D'},
+        {"reproducible", no_argument, NULL, 'r'},  {0},
     };
     Options options = {
         {KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 32};
@@ -52,8 +56,11 @@ static Options read_options(int argc, char **argv) {
         case 'f': options.sweep.math = KDSL_MATH_FAST; break;
         case 'b': options.batch_size = positive_number(optarg); break;
         case 'v': options.vector_folder = optarg; break;
+        case 'r': options.sweep.math = KDSL_MATH_REPRODUCIBLE; break;
         case 'd':
+        case 'D':
             if (options.device_count == MOST_DEVICES) give_up("at most %d devices", MOST_DEVICES);
+            options.fp64[options.device_count] = option == 'D' ? KDSL_FP64_SOFT : KDSL_FP64_AUTO;
             options.device_ids[options.device_count++] = optarg;
             break;
         default: fputs(usage, stderr); exit(2);
@@ -80,7 +87,7 @@ static bool is_selected(const Subject *subject, const Options *options) {
 
 static bool flushes_subnormals(kdsl_device *device) {
     Subject product = {"fma(x, y, t)", .format = &float_format};
-    Evaluator *evaluator = evaluator_create(device, KDSL_MATH_PRECISE, &product, 1);
+    Evaluator *evaluator = evaluator_create(device, NULL, &product, 1);
     if (!evaluator) exit(1);
     double complex result;
     evaluate(evaluator, &product, &(Point){FLT_MIN, narrow(1.5, -FLT_MIN)}, 1, &result);
@@ -121,8 +128,9 @@ static int test(const Subject *subjects, size_t count, kdsl_device **devices,
     for (size_t b = 0; b < batch_count; b++) {
         for (int d = 0; d < options->device_count; d++) {
             Batch *batch = &batches[b];
+            kdsl_options modes = {.math = options->sweep.math, .fp64 = options->fp64[d]};
             batch->devices[d].evaluator =
-                evaluator_create(devices[d], options->sweep.math, batch->subjects, batch->count);
+                evaluator_create(devices[d], &modes, batch->subjects, batch->count);
         }
     }
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
@@ -153,9 +161,9 @@ int main(int argc, char **argv) {
     bool has_doubles = true;
     for (int d = 0; d < options.device_count; d++) {
         require(kdsl_device_open(options.device_ids[d], &devices[d]));
-        has_doubles &= kdsl_device_describe(devices[d])->has_doubles;
+        has_doubles &= kdsl_device_describe(devices[d])->has_doubles || options.type;
     }
-    if (!has_doubles) puts("skipped doubles, which a device lacks");
+    if (!has_doubles) puts("skipped doubles, which are slow to build in software: ask with --type");
 
     size_t all, count = 0;
     Subject *subjects = subjects_of(library_names(), &all);

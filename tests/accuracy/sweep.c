@@ -138,6 +138,19 @@ static Demand listed_demand(const Case *item, Demand demand) {
         WANT_VALUE, item->value, EACH_PART, {ANY_ZERO, ANY_ZERO}, item->listing == LISTED_IN_PARTS};
 }
 
+/* The bits of a NaN are not promised. */
+static bool is_same(double a, double b) {
+    return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
+}
+
+static void compare_with_first(Sweep *sweep, int device, int index) {
+    double complex first = sweep->results[0][index], result = sweep->results[device][index];
+    if (is_same(creal(first), creal(result)) && is_same(cimag(first), cimag(result))) return;
+    Demand demand = {.want = WANT_VALUE, .value = first};
+    count_if_failed(&sweep->tallies[device],
+                    (Finding){sweep->points[index], result, demand, INFINITY});
+}
+
 static void judge(Sweep *sweep, int index) {
     const Subject *subject = sweep->subject;
     const Format *format = subject->format;
@@ -170,6 +183,8 @@ static void judge(Sweep *sweep, int index) {
         Finding finding = {point, result, demand, error};
         if (is_worse(error, demand.ulps, &tally->worst)) tally->worst = finding;
         count_if_failed(tally, finding);
+
+        if (sweep->math == KDSL_MATH_REPRODUCIBLE) compare_with_first(sweep, device, index);
 
         if (!item || item->listing == LISTED_NOTHING) continue;
         if (sweep->math == KDSL_MATH_FAST && item->listing != LISTED_ROUNDED) continue;

@@ -105,10 +105,6 @@ class Refusals(CommandTest):
     def test_too_little_memory(self):
         self.refuses(["run", "count.kdsl", "count", f"n={2**36}", "-o", "y=old.npy"], "memory")
 
-    def test_modes_that_are_not_available(self):
-        self.refuses(["eval", "1", "--math", "reproducible"], "not available")
-        self.refuses(["eval", "1", "--fp64", "soft"], "not available")
-
 
 class OutputFiles(CommandTest):
     def setUp(self):

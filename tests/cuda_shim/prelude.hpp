@@ -49,6 +49,7 @@ __SHIM_VECTORS(float, float)
 __SHIM_VECTORS(double, double)
 __SHIM_VECTORS(int, int)
 __SHIM_VECTORS(uint, unsigned)
+__SHIM_VECTORS(ulong, unsigned long)
 __SHIM_VECTORS(longlong, long long)
 __SHIM_VECTORS(ulonglong, unsigned long long)
 
