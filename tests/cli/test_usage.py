@@ -53,7 +53,7 @@ class Usage(CommandTest):
             ("run a.kdsl --target cuda", "--target"),
             ("run a.kdsl -o", "needs a value"),
             ("run a.kdsl --time=0", "--time"),
-            ("run a.kdsl --math quick", "precise or fast"),
+            ("run a.kdsl --math quick", "precise, fast or reproducible"),
             ("run a.kdsl -D N", "NAME=VALUE"),
             ("eval x 1", "NAME=VALUE"),
             ("compile a.kdsl", "--target"),
