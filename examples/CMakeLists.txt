@@ -3,7 +3,7 @@
 
 find_package(PNG)
 if(NOT PNG_FOUND OR NOT TARGET kdsl_cli)
-    message(STATUS "No libpng: the nbody and newton examples are left out")
+    message(STATUS "No libpng: the examples that draw pictures are left out")
     return()
 endif()
 
@@ -11,5 +11,11 @@ add_executable(nbody nbody/main.c nbody/scene.c)
 add_executable(newton newton/main.c)
 foreach(example nbody newton)
     kdsl_add_kernels(${example} ${example}/${example}.kdsl)
+    target_link_libraries(${example} PRIVATE KDSL::runtime PNG::PNG m)
+endforeach()
+
+foreach(example fibre spectrogram)
+    add_executable(${example} spectral/${example}.c spectral/support.c)
+    kdsl_add_kernels(${example} spectral/${example}.kdsl)
     target_link_libraries(${example} PRIVATE KDSL::runtime PNG::PNG m)
 endforeach()

@@ -20,13 +20,13 @@ int main(void) {
     check(kdsl_device_open(NULL, &device));
     check(kdsl_queue_create(device, &queue));
     check(kdsl_cfloat_array_create(device, KDSL_SHAPE(1, SAMPLES), &field));
-    check(kdsl_write(queue, field.buffer, 0, pulse, sizeof pulse));
+    check(kdsl_cfloat_array_write(queue, field, pulse, SAMPLES));
 
     static float heights[COLUMNS * SHOWN];
     float highest = 0;
     for (int column = 0; column < COLUMNS; column++) {
         check(fibre_propagate_float(queue, field, duration, dz, STEPS_A_COLUMN));
-        check(kdsl_read(queue, field.buffer, 0, pulse, sizeof pulse));
+        check(kdsl_cfloat_array_read(queue, field, pulse, SAMPLES));
         for (int k = 0; k < SHOWN; k++)
             heights[column * SHOWN + k] = cabsf(pulse[(SAMPLES - SHOWN) / 2 + k]);
         highest = fmaxf(highest, cabsf(pulse[SAMPLES / 2]));

@@ -26,9 +26,9 @@ int main(void) {
     check(kdsl_float_array_create(device, KDSL_SHAPE(FRAMES, BINS), &decibels));
 
     static float levels[FRAMES * BINS];
-    check(kdsl_float_array_write(queue, signal, samples, sizeof samples));
+    check(kdsl_float_array_write(queue, signal, samples, LENGTH));
     check(spectrogram_analyse(queue, signal, HOP, decibels));
-    check(kdsl_float_array_read(queue, decibels, levels, sizeof levels));
+    check(kdsl_float_array_read(queue, decibels, levels, (size_t)FRAMES * BINS));
     kdsl_buffer_free(signal.buffer);
     kdsl_buffer_free(decibels.buffer);
     kdsl_queue_free(queue);
