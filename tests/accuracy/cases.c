@@ -68,6 +68,23 @@ static void add_known_faults(Cases *cases) {
     for (size_t i = 0; i < COUNT(faults); i++) add(cases, faults[i]);
 }
 
+/* ---- Where roundings pile up. Cheaper formulas fail here, and sampling would not find it. ---- */
+
+static void add_worst_roundings(Cases *cases) {
+    const Format *single = &float_format, *twice = &double_format;
+    const Case worst[] = {
+        {"csinh", single, {narrow(-0x1.3c39dp+4, 0x1.f31edep+11)}},
+        {"csinh", single, {narrow(-0x1.005722p+3, 0x1.9276aep+2)}},
+        {"ccosh", single, {narrow(-0x1.9ede6ap-2, 0x1.e0455ap+11)}},
+        {"ctanh", single, {narrow(-0x1.134aa6p-5, 0x1.2e6284p+1)}},
+        {"csinh", twice, {narrow(0x1.261dc6352247bp+4, 0x1.7ea6dc456d2dfp+30)}},
+        {"ccosh", twice, {narrow(-0x1.6cea7210ff72ap-2, 0x1.a83119fda5827p+1)}},
+        {"ctanh", twice, {narrow(-0x1.1a462372cb33dp-13, 0x1.70500e489ed75p+21)}},
+        {"cos", twice, {0x1.6ac5b262ca1ffp+849}}, /* the double nearest to a multiple of π/2 */
+    };
+    for (size_t k = 0; k < COUNT(worst); k++) add(cases, worst[k]);
+}
+
 /* ---- Whole powers that must be exact: (-5)^2, (1 + 2i)^3, i^2, (1 + i)^100 and all their kind
  * ---- */
 
@@ -165,6 +182,7 @@ Cases cases_load(const char *vector_folder) {
                 if (re || im) add_exact_powers(&cases, format, re, im);
     }
     add_known_faults(&cases);
+    add_worst_roundings(&cases);
     add_vectors(&cases, vector_folder, "glibc_complex.txt", glibc_case);
     add_vectors(&cases, vector_folder, "hard_divisions.txt", division_case);
     return cases;
