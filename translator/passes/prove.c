@@ -275,7 +275,9 @@ void prove(Lowering *lowering, Function *function) {
         if (parameter->flags & IS_EXTENT)
             record_range(&prover, parameter, (Range){.high = prover.limit});
     }
+    FactsMark start = mark_facts(&prover.facts);
     visit_block(&prover, &function->body);
+    restore_facts(&prover.facts, start); /* what holds after an early return does not before it */
     for (size_t k = 0; k < prover.facts.conditions.count; k++)
         add_condition(lowering, prover.facts.conditions.items[k]->postfix);
 }
