@@ -152,8 +152,8 @@ static bool is_power(const Call *call) {
     const Type *base = call->arguments[0].type, *exponent = call->arguments[1].type;
     bool is_complex = same_string(call->name, "cpow");
     return type_is(exponent, SCALARS) && is_known(call->arguments[1]) &&
-           type_is(base,
-                   is_complex ? COMPLEXES : INEXACTS | (type_is(exponent, REALS) ? WHOLES : 0));
+           type_is(base, INEXACTS | (!is_complex && type_is(exponent, REALS) ? WHOLES : 0)) &&
+           !(is_complex && call->arguments[0].is_untyped);
 }
 
 Operand call_function(Checker *checker, Call call) {
@@ -175,10 +175,10 @@ Operand call_function(Checker *checker, Call call) {
                         call.name);
         return report_unknown(checker, call.span, "function", call.name), failure();
     }
-    if (is_power(&call) && !in_library)
-        return apply_binary(checker, OPERATOR_POWER, as_value(checker, call.arguments[0]),
-                            call.arguments[1], call.span);
-    return call_library(checker, call);
+    if (in_library || !is_power(&call)) return call_library(checker, call);
+    Operand base = as_value(checker, call.arguments[0]);
+    if (same_string(call.name, "cpow")) base = convert(checker, base, complex_of(base.type));
+    return apply_binary(checker, OPERATOR_POWER, base, call.arguments[1], call.span);
 }
 
 Operand check_call(Checker *checker, Node *node) {

@@ -128,7 +128,7 @@ static Operand check_conditional(Checker *checker, Node *node) {
     const Type *type = common_type(arms, TYPE(DOUBLE));
     if (!type)
         return FAIL(checker, node->span, "the two results, %s and %s, have no common type",
-                    arms[0].type->name, arms[1].type->name);
+                    default_type(arms[0])->name, default_type(arms[1])->name);
     if (!branch && arms[0].is_untyped && arms[1].is_untyped && arms[0].type == arms[1].type)
         return arms[0];
 

@@ -80,8 +80,10 @@ static Instr *operand_as(Checker *checker, Op op, Operand operand, const Type *t
 }
 
 static Operand calculate(Checker *checker, Op op, Operand a, Operand b, Span span) {
-    if (a.type == TYPE(BOOL) && b.type == TYPE(BOOL) && (op == OP_AND || op == OP_OR))
-        return operand_of(build_binary(&checker->builder, op, 0, a.value, b.value), span);
+    if (a.type == TYPE(BOOL) && b.type == TYPE(BOOL) && is_bitwise(op))
+        return op == OP_XOR
+                   ? compare(checker, OP_NOT_EQUAL, a, b, span)
+                   : operand_of(build_binary(&checker->builder, op, 0, a.value, b.value), span);
     const Type *type = common_integer(a, b);
     Instr *x = operand_as(checker, op, a, type), *y = operand_as(checker, op, b, type);
     if (is_division(op)) return operand_of(divide_integers(checker, op, x, y, span), span);

@@ -22,6 +22,13 @@ Operand raise_integer(Checker *checker, Operand base, Operand exponent, Span spa
     if (base.is_untyped && exponent.is_untyped)
         return fold_untyped(checker, wide_value(base.value), wide_value(count), span);
 
+    if (checker->frame->in_extent && is_known(exponent) && wide_value(count) < 64) {
+        Operand power = untyped_integer(checker, 1, span); /* the host can multiply, but not call */
+        for (Wide k = 0; k < wide_value(count); k++)
+            power = apply_binary(checker, OPERATOR_MULTIPLY, power, base, span);
+        return power;
+    }
+
     const Type *type = common_integer(base, exponent);
     Operand arguments[] = {convert(checker, base, type ? type : promoted(base.type)),
                            operand_of(build_convert(builder, TYPE(ULONG), count), span)};
