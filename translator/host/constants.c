@@ -29,7 +29,7 @@ const char *operation_name(kdsl_operation operation) {
 }
 
 const char *need_name(unsigned bit) {
-    static const char *const names[] = {"doubles", "wide_atomics", "disjoint",
-                                        "aligned", "barriers",     "serial"};
+    static const char *const names[] = {"doubles",  "wide_atomics", "disjoint",     "aligned",
+                                        "barriers", "serial",       "exact_floats", "no_doubles"};
     return bit < sizeof names / sizeof *names ? names[bit] : NULL;
 }
