@@ -6,11 +6,13 @@
 
 #include "runner.h"
 
+static bool is_device(const char *name) {
+    const char *present = getenv("KDSL_TEST_DEVICE");
+    return present && strcmp(present, name) == 0;
+}
+
 static bool rules_out(const Directive *directive, const kdsl_device_info *device) {
-    if (is_named(directive, "skip")) {
-        const char *name = getenv("KDSL_TEST_DEVICE");
-        return name && strcmp(split_words(directive->text).items[0], name) == 0;
-    }
+    if (is_named(directive, "skip")) return is_device(split_words(directive->text).items[0]);
     if (!is_named(directive, "needs")) return false;
     if (strcmp(directive->text, "doubles") == 0) return !device->has_doubles;
     if (strcmp(directive->text, "wide-atomics") == 0) return !device->has_wide_atomics;
@@ -113,6 +115,8 @@ static void check_runs_once(const Case *test, bool unoptimised, kdsl_queue *queu
 
 void check_runs(const Case *test, kdsl_queue *queue) {
     check_runs_once(test, false, queue);
+    /* Mesa 22 is slow to build code with every check left in, and gets some of it wrong. */
+    if (is_device("rusticl")) return;
     Case plain = *test;
     plain.name =
         format_text("%s%sunoptimised", test->name ? test->name : "", test->name ? ", " : "");
