@@ -68,10 +68,12 @@ static kdsl_status describe(kdsl_module *module, const char *name, bool first_ch
     unsigned targets = 1U << module->device->hardware.info.target;
     Digest key = {0};
     bool has_key = module->translator->identify(module->program, &key);
-    const unsigned request[] = {targets, first_choice};
+    bool is_serial = module->device->hardware.is_serial;
+    const unsigned request[] = {targets, first_choice, is_serial};
     key = digest_add(digest_text(key, name), request, sizeof request);
     if (has_key && (*descriptor = descriptor_load(key, &module->storage))) return KDSL_OK;
-    TRY(module->translator->describe(module->program, name, targets, first_choice, descriptor));
+    TRY(module->translator->describe(module->program, name, targets, first_choice, is_serial,
+                                     descriptor));
     if (has_key) descriptor_store(key, *descriptor);
     return KDSL_OK;
 }

@@ -97,7 +97,8 @@ static inline bool same_digest(Digest a, Digest b) {
 
 typedef struct {
     kdsl_status (*describe)(kdsl_program *program, const char *instance, unsigned targets,
-                            bool first_choice, const kdsl_kernel_descriptor **descriptor);
+                            bool first_choice, bool is_serial,
+                            const kdsl_kernel_descriptor **descriptor);
     /* The name of a kernel that is not a template; null past the last. */
     const char *(*plain_kernel)(kdsl_program *program, size_t index);
     /* Stands for all that descriptors depend on, the translator itself included. False if that

@@ -7,6 +7,7 @@
 
 #include "emit/emit.h"
 #include "front/front.h"
+#include "variants.h"
 #include "clang/verify_source.h"
 
 struct Program {
@@ -181,15 +182,13 @@ const char *program_deduce(Program *program, const char *kernel, const ArgumentH
 
 /* ---- Checking and lowering ---- */
 
-static Lowering *new_lowering(Program *program, const Kernel *kernel) {
-    Lowering *lowering = NEW(&program->arena, Lowering);
-    *lowering =
-        (Lowering){.context = &program->context, .library = program->checker, .kernel = kernel};
-    return lowering;
+static Lowering lowering_of(Program *program, const Kernel *kernel) {
+    return (Lowering){.context = &program->context, .library = program->checker, .kernel = kernel};
 }
 
 static void analyse(Kernel *kernel, void *program) {
-    analyse_kernel(new_lowering(program, kernel));
+    Lowering lowering = lowering_of(program, kernel);
+    analyse_kernel(&lowering);
 }
 
 static void check(Program *program, Request *request) {
@@ -201,67 +200,20 @@ bool program_check(Program *program) {
     return perform(program, check, &(Request){0});
 }
 
-typedef LIST(Lowering *) Variants;
-
-/* Adds the kernel's variants, best first. With `dump`, it gets the IR after `pass`. */
-static void lower(Program *program, const Kernel *kernel, kdsl_target target, Variants *variants,
-                  bool first_only, Text *dump, const char *pass) {
-    for (int is_fast = !program->context.options.unoptimised; kernel && is_fast >= 0; is_fast--) {
-        Lowering *lowering = new_lowering(program, kernel);
-        lowering->is_fast = is_fast;
-        /* Warps shape the tree of a sum. */
-        lowering->lanes =
-            program->context.options.math == MATH_REPRODUCIBLE ? 1 : target_table(target)->lanes;
-        lowering->variant.target = target;
-        lowering->dump = dump;
-        lowering->dump_after = pass;
-        if (dump)
-            text_printf(dump, "// %s, %s variant\n\n", kernel->signature.name,
-                        is_fast ? "fast" : "general");
-        if (!lower_kernel(lowering)) return;
-        PUSH(&program->arena, *variants, lowering);
-        if (target_table(target)->has_serial_devices &&
-            (lowering->variant.needs & KDSL_NEEDS_BARRIERS))
-            PUSH(&program->arena, *variants, serial_twin(lowering));
-        if (first_only) return;
-    }
-}
-
-/* Gives those that need doubles their soft twins: in their place, or as later choices. */
-static void soften(Program *program, Variants *variants, bool wants_choices) {
-    DoubleMode mode = program->context.options.fp64;
-    for (size_t k = 0, count = variants->count; k < count; k++) {
-        const Lowering *native = variants->items[k];
-        if (!(native->variant.needs & KDSL_NEEDS_DOUBLES)) continue;
-        if (mode == FP64_SOFT && native->double_print) {
-            error_at(&program->context, native->double_print->span,
-                     "printf cannot format a soft double");
-            suggest(&program->context, "print float(x), or the bits with as_ulong(x)");
-        } else if (mode == FP64_SOFT) {
-            variants->items[k] = soft_twin(native);
-        } else if (mode == FP64_AUTO && wants_choices && !native->double_print &&
-                   native->variant.target == KDSL_TARGET_OPENCL) {
-            Lowering *twin = soft_twin(native);
-            twin->variant.needs |= KDSL_NEEDS_NO_DOUBLES;
-            PUSH(&program->arena, *variants, twin);
-        }
-    }
-}
-
 static void describe(Program *program, Request *request) {
     const Kernel *kernel = check_instance(program->checker, request->name);
     if (!kernel) return;
     Variants lowered = {0};
     for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++)
         if (request->number >> target & 1)
-            lower(program, kernel, target, &lowered, request->number & FIRST_CHOICE, NULL, NULL);
+            add_variants(lowering_of(program, kernel), target, request->number, &lowered);
 
     kdsl_kernel_descriptor *descriptor =
         arena_copy(&program->arena, &kernel->signature, 1, sizeof *descriptor);
     if (lowered.count)
         descriptor->first_double_line =
             first_double_line(&program->context, lowered.items[0]->entry);
-    soften(program, &lowered, !(request->number & FIRST_CHOICE));
+    soften_variants(&program->context, &lowered, !(request->number & FIRST_CHOICE));
     kdsl_variant *variants = NEW_ARRAY(&program->arena, kdsl_variant, lowered.count);
     for (size_t k = 0; k < lowered.count; k++) {
         Lowering *lowering = lowered.items[k];
@@ -289,10 +241,13 @@ static void translate(Program *program, Request *request) {
     }
     Text dump = {.arena = &program->arena};
     Variants variants = {0};
-    for (size_t k = 0; k < request->count; k++)
-        lower(program, check_instance(program->checker, instances[k]), request->number, &variants,
-              false, pass ? &dump : NULL, pass);
-    soften(program, &variants, false);
+    for (size_t k = 0; k < request->count; k++) {
+        Lowering model = lowering_of(program, check_instance(program->checker, instances[k]));
+        model.dump = pass ? &dump : NULL;
+        model.dump_after = pass;
+        add_variants(model, request->number, pass ? 0 : FOR_READING, &variants);
+    }
+    soften_variants(&program->context, &variants, false);
     request->result = pass ? text_string(&dump)
                            : emit_source(&program->context, target_table(request->number),
                                          variants.items, variants.count);

@@ -106,8 +106,9 @@ const char *const *program_default_instances(Program *program, size_t *count);
 bool program_check(Program *program);
 
 /* `targets` has bit (1 << target) for each target to make variants for; 0 gives the signature. With
- * FIRST_CHOICE as well, the variants for unusual arguments and devices are left out. */
-enum { FIRST_CHOICE = 1 << 8 };
+ * FIRST_CHOICE as well, the variants for unusual arguments are left out, and so are the serial ones
+ * unless there is ON_SERIAL_DEVICE too. */
+enum { FIRST_CHOICE = 1 << 8, ON_SERIAL_DEVICE = 1 << 9 };
 const kdsl_kernel_descriptor *program_describe(Program *program, const char *instance,
                                                unsigned targets);
 

@@ -76,7 +76,7 @@ const char *string_escaped(Arena *arena, const char *string) {
 }
 
 const char *string_of_real(Arena *arena, double value, bool is_float) {
-    char digits[32];
+    char digits[40];
     /* %g drops trailing zeros, so starting at the digits that always survive loses nothing. */
     for (int count = is_float ? FLT_DIG : DBL_DIG; count <= DBL_DECIMAL_DIG; count++) {
         (void)snprintf(digits, sizeof digits, "%.*g", count, value);

@@ -117,7 +117,11 @@ static const Spelling spellings[] = {
 const Target opencl_target = {
     .name = "OpenCL C 1.2",
     .lanes = 1,
-    .has_serial_devices = true,
+    .vectorise = "#pragma clang loop vectorize(assume_safety) vectorize_width(16) "
+                 "interleave_count(1) unroll(disable)",
+    .serial_entry =
+        "__kernel __attribute__((reqd_work_group_size(1, 1, 1), min_vector_width(512)))\nvoid ",
+
     .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float",
                 "double"},
     .infinities = {"INFINITY", "HUGE_VAL"},

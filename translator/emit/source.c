@@ -30,7 +30,8 @@ static const char *break_point(const char *line, size_t room) {
 void add_wrapped(Text *text, const char *line, unsigned depth) {
     for (unsigned indent = depth * INDENT;; indent = (depth + 1) * INDENT) {
         size_t room = indent < LINE_WIDTH / 2 ? LINE_WIDTH - indent : LINE_WIDTH / 2;
-        const char *end = strnlen(line, room + 1) > room ? break_point(line, room) : NULL;
+        const char *end =
+            strnlen(line, room + 1) > room && *line != '#' ? break_point(line, room) : NULL;
         for (unsigned k = 0; k < indent; k += INDENT) text_add(text, "    ");
         text_add_bytes(text, line, end ? (size_t)(end - line) : strlen(line));
         text_add(text, "\n");
@@ -122,21 +123,6 @@ static void define_function(Emitter *emitter, Function *function, const char *he
 
 /* How a function is reached: on a common path, from one under a guard, or only further on. */
 typedef enum { UNREACHED, COLD, GUARDED, HOT } Heat;
-
-static bool is_guard(const Instr *condition, bool truth) {
-    if (condition->op == OP_NOT) return is_guard(condition->operands[0], !truth);
-    if (condition->op == OP_AND || condition->op == OP_OR)
-        return condition->operands[1]->op == OP_RARE && truth;
-    return condition->op == OP_RARE && truth;
-}
-
-static bool is_guarded(const Instr *instr) {
-    for (const Block *block = instr->parent; block->owner; block = block->owner->parent)
-        if (block->owner->op == OP_IF &&
-            is_guard(block->owner->operands[0], block == block->owner->blocks))
-            return true;
-    return false;
-}
 
 static Heat *heat_of(Emitter *emitter, const Function *function) {
     return (Heat *)map_slot(emitter->arena, &emitter->heat, (const void *)&function,
@@ -255,10 +241,12 @@ static const char *entry_name(Emitter *emitter, const Lowering *lowering, const 
 static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size,
                          const Lowering *lowering) {
     const Target *target = emitter->target;
-    if (lowering->variant.needs & KDSL_NEEDS_SERIAL) block_size = 1;
-    const char *head =
-        string_printf(emitter->arena,
-                      lowering->has_own_loops ? target->looping_entry : target->entry, block_size);
+
+    const char *head = string_printf(emitter->arena,
+                                     lowering->is_serial       ? target->serial_entry
+                                     : lowering->has_own_loops ? target->looping_entry
+                                                               : target->entry,
+                                     block_size);
     define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name),
                     &lowering->variant);
 }

@@ -254,6 +254,7 @@ static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
     emitter->loop = outer_loop;
 
     const char *start = start_clause(emitter, loop, lines);
+    if (loop->flags & VECTORISE) add_line(emitter, lines, NULL, emitter->target->vectorise);
     if ((loop->flags & UNROLL) && loop->index)
         ADD_LINE(NULL, "#pragma unroll %u", loop->index);
     else if (loop->flags & UNROLL)

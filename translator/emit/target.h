@@ -41,7 +41,8 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t lanes; /* threads that can read each other's registers; 1 if that is not known */
-    bool has_serial_devices; /* which need each variant again, without barriers */
+    const char *vectorise;    /* the line before a loop whose turns are independent */
+    const char *serial_entry; /* if it has CPUs, on which one thread runs a block */
     const char *scalars[TYPE_DOUBLE + 1];
     const char *infinities[2], *nans[2]; /* constant expressions: float, then double */
     const char *long_suffix, *long_modifier;
@@ -55,7 +56,7 @@ typedef struct {
     const char *zero;                  /* the initialiser of anything */
     const char *preamble, *doubles_preamble;
     const char *printing_preamble; /* if a source with doubles needs one to print them */
-    const Spelling *spellings; /* these go before the common ones; the last has no text */
+    const Spelling *spellings;     /* these go before the common ones; the last has no text */
 } Target;
 
 extern const Target cuda_target, opencl_target;

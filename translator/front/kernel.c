@@ -157,6 +157,7 @@ static int64_t declare_group(Checker *checker, const Node *range, bool is_first)
     }
     Instr *index = BUILD(builder, DIVIDE, build(builder, (Instr){.op = OP_THREAD}),
                          constant_integer(checker->context, TYPE(INT), stride));
+    if (!is_first && !range->next) checker->frame->kernel->row_size = (uint32_t)size;
     if (!is_first)
         index =
             BUILD(builder, REMAINDER, index, constant_integer(checker->context, TYPE(INT), size));

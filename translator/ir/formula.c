@@ -107,8 +107,7 @@ static const Formula *argument(Arena *arena, const Instr *value) {
     const char *path = "";
     for (; value->op == OP_EXTRACT; value = value->operands[0]) {
         const Type *whole = value->operands[0]->type;
-        step.value += whole->fields ? whole->fields[value->index].offset
-                                    : value->index * whole->element->size;
+        step.value += part_offset(whole, value->index);
         path = string_printf(arena, ".%s%s", part_name(whole, value->index), path);
     }
     if (value->op != OP_PARAMETER || !is_formula_step(value)) return NULL;

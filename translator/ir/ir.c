@@ -102,6 +102,21 @@ bool block_continues(const Block *block) {
     }
 }
 
+bool is_guard(const Instr *condition, bool truth) {
+    if (condition->op == OP_NOT) return is_guard(condition->operands[0], !truth);
+    if (condition->op == OP_AND || condition->op == OP_OR)
+        return condition->operands[1]->op == OP_RARE && truth;
+    return condition->op == OP_RARE && truth;
+}
+
+bool is_guarded(const Instr *instr) {
+    for (const Block *block = instr->parent; block->owner; block = block->owner->parent)
+        if (block->owner->op == OP_IF &&
+            is_guard(block->owner->operands[0], block == block->owner->blocks))
+            return true;
+    return false;
+}
+
 void block_insert(Block *block, Instr *before, Instr *instr) {
     instr->parent = block;
     instr->next = before;

@@ -23,9 +23,10 @@ enum {
     UNROLL = 1 << 8,   /* a loop that the vendor's compiler should unroll, `index` times or fully */
     EXPAND = 1 << 9,   /* a call that we expand, or a loop of constant count that we unroll */
     IS_WIDE = 1 << 10, /* a load or store of an element that is aligned to its size */
-    IS_UNIFORM = 1 << 11, /* a group function with one result for the whole group */
+    IS_UNIFORM = 1 << 11, /* a group function with one result for all, or `if (thread < count)` */
     IS_COUNTED = 1 << 12, /* a loop that ends whatever is in memory */
-    IS_LOOK_UP = 1 << 13  /* a load from a table at a run-time index; only the emitter sets it */
+    VECTORISE = 1 << 13,  /* a loop whose turns are independent */
+    IS_LOOK_UP = 1 << 14  /* a load from a table at a run-time index; only the emitter sets it */
 };
 
 typedef union {
@@ -147,6 +148,10 @@ bool block_writes(const Block *block, const Instr *root);
 bool block_continues(const Block *block);
 bool is_inside(const Instr *instr, const Instr *construct);
 bool is_jumped_to(const Instr *construct, Op jump);
+
+/* Whether `condition` being `truth` leads to a careful path, and whether `instr` is on one. */
+bool is_guard(const Instr *condition, bool truth);
+bool is_guarded(const Instr *instr);
 
 /* `before` may be null, for the end. */
 void block_insert(Block *block, Instr *before, Instr *instr);

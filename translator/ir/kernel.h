@@ -20,6 +20,7 @@ typedef struct {
     Function *function;
     kdsl_kernel_descriptor signature; /* without variants */
     uint32_t group_size;              /* 0 without a `group` clause */
+    uint32_t row_size;                /* of its last index, if it has several */
     const Type *partials;             /* a struct with a field for each reduction */
     LIST(Shape) shapes;               /* of the array parameters */
     LIST(Reduction) reductions;       /* by the `index` of OP_COMBINE */

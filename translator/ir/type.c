@@ -111,6 +111,10 @@ const Type *part_type(const Type *type, unsigned index) {
     return type->fields ? type->fields[index].type : type->element;
 }
 
+uint32_t part_offset(const Type *type, unsigned index) {
+    return type->fields ? type->fields[index].offset : index * type->element->size;
+}
+
 const char *part_name(const Type *type, unsigned index) {
     static const char *const components[] = {"x", "y", "z", "w"};
     if (type_is(type, COMPLEXES)) return index ? "im" : "re";

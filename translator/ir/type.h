@@ -104,6 +104,7 @@ const Type *array_of(Arena *arena, const Type *element, int64_t length);
 Type *struct_of(Arena *arena, const char *name, Field *fields, uint32_t count);
 
 const Type *part_type(const Type *type, unsigned index);
+uint32_t part_offset(const Type *type, unsigned index);
 const char *part_name(const Type *type, unsigned index);
 
 /* The limits of a bool or an integer. That of ulong is cut to INT64_MAX. */

@@ -29,11 +29,16 @@ static void clear_shared(Groups *groups, Instr *clear) {
     const Type *type = variable->type;
     if (is_in_loop(clear)) build(builder, (Instr){.op = OP_BARRIER});
 
-    CountedLoop loop =
-        build_counted_loop(builder, "k", build(builder, (Instr){.op = OP_THREAD}),
-                           constant_integer(context, TYPE(INT), type->rank ? type->count : 1),
-                           constant_integer(context, TYPE(INT), groups->block_size));
-    Instr *place = type->rank ? build_element(builder, variable, loop.counter) : variable;
+    uint32_t count = type->rank ? type->count : 1;
+    Instr *end = constant_integer(context, TYPE(INT), count);
+    CountedLoop loop = build_counted_loop(builder, "k", constant_zero(context, TYPE(INT)), end,
+                                          constant_integer(context, TYPE(INT), groups->block_size));
+    loop.loop->flags |= count <= groups->block_size ? EXPAND : 0;
+    Instr *offset = build_binary(builder, OP_ADD, NO_WRAP, loop.counter,
+                                 build(builder, (Instr){.op = OP_THREAD}));
+    if (count % groups->block_size)
+        builder->block = &BUILD(builder, IF, BUILD(builder, LESS, offset, end))->blocks[THEN];
+    Instr *place = type->rank ? build_element(builder, variable, offset) : variable;
     BUILD(builder, STORE, place, constant_zero(context, place->type));
     builder_leave(builder, loop.outer);
 

@@ -10,7 +10,9 @@ enum {
     REDUCING_BLOCKS = 2048, /* fills a large GPU, and leaves the second launch little to do */
     BYTES_IN_FLIGHT = 32,   /* that each thread must be loading to keep a GPU's memory busy */
     MOST_ITEMS_PER_THREAD = 4,
-    BLOCK_STACK = 4 << 20 /* a CPU device keeps a whole block's private arrays on one stack */
+    STRIP_SIZE = 64,       /* items that a CPU takes through each stretch of code together */
+    STRIPS_PER_BLOCK = 32, /* unless they have loops, and so are worth a block each */
+    BLOCK_STACK = 4 << 20  /* a CPU device keeps a whole block's private arrays on one stack */
 };
 
 typedef struct {
@@ -114,7 +116,11 @@ static Instr *replace_in_item(Mapper *mapper, Instr *old) {
     if (old->op == OP_INDEX)
         return named(mapper, old->name,
                      build_convert(builder, old->type, mapper->indices[old->index]));
-    if (old->op == OP_BREAK && old->target == mapper->items) return build(builder, mapper->exit);
+    if (old->op == OP_BREAK && old->target == mapper->items) {
+        bool stops_block =
+            mapper->lowering->is_serial && old->previous && old->previous->op == OP_FAULT;
+        return build(builder, stops_block ? (Instr){.op = OP_RETURN} : mapper->exit);
+    }
     if (old->op == OP_COMBINE) {
         accumulate(&mapper->reducer, old->index, copy_of(old->operands[1]));
         return NULL;
@@ -174,36 +180,48 @@ static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32
     builder->block = slots.outer;
 }
 
+/* Whether the order of a reduction must not depend on the variant. */
+static bool has_fixed_order(const Mapper *mapper) {
+    return mapper->reducer.partials && mapper->lowering->context->options.math == MATH_REPRODUCIBLE;
+}
+
 static uint32_t items_per_thread(Mapper *mapper) {
-    /* The order of a reduction would depend on the variant. */
-    if (mapper->reducer.partials && mapper->lowering->context->options.math == MATH_REPRODUCIBLE)
-        return 1;
+    if (has_fixed_order(mapper)) return 1;
     uint32_t bytes = find_early_loads(mapper), count = 1;
     while (bytes && count < MOST_ITEMS_PER_THREAD && 2 * count * bytes <= BYTES_IN_FLIGHT)
         count *= 2;
     return count;
 }
 
-/* A reducing block takes one run of items, to be kind to a CPU's cache. Others take every
- * so-manyth tile, which needs no division. */
+/* The first of the items that are this block's, if each takes one run of whole tiles. */
+static Instr *start_of_run(Mapper *mapper, Instr *count, Instr **end) {
+    Instr *tile = index_constant(mapper, mapper->lowering->variant.items_per_block);
+    Instr *sweep = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), tile);
+    Instr *run = named(
+        mapper, "run",
+        arithmetic(mapper, OP_MULTIPLY, arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
+    Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run);
+    *end = named(mapper, "end",
+                 arithmetic(mapper, OP_MIN, arithmetic(mapper, OP_ADD, start, run), count));
+    return start;
+}
+
+/* A reducing block takes one run of items. Others take every so-manyth tile, which needs no
+ * division. */
 static CountedLoop enter_tiles(Mapper *mapper, Instr *count, Instr **end) {
     Builder *builder = &mapper->rewriter.builder;
-    Instr *tile = index_constant(mapper, mapper->lowering->variant.items_per_block);
-    Instr *sweep = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), tile),
-          *run = tile;
-    if (mapper->reducer.partials)
-        run = named(mapper, "run",
-                    arithmetic(mapper, OP_MULTIPLY,
-                               arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
-    if (!mapper->reducer.partials) named(mapper, "stride", sweep);
-    Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run);
-    *end = mapper->reducer.partials
-               ? named(mapper, "end",
-                       BUILD(builder, MIN, arithmetic(mapper, OP_ADD, start, run), count))
-               : count;
+    Instr *step = index_constant(mapper, mapper->lowering->variant.items_per_block), *start;
+    if (mapper->reducer.partials) {
+        start = start_of_run(mapper, count, end);
+    } else {
+        *end = count;
+        start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), step);
+        step = named(mapper, "stride",
+                     arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), step));
+    }
     return build_counted_loop(builder, "item",
                               arithmetic(mapper, OP_ADD, start, device_index(mapper, OP_THREAD)),
-                              *end, mapper->reducer.partials ? tile : sweep);
+                              *end, step);
 }
 
 static void map_to_threads(Mapper *mapper, uint32_t block_size) {
@@ -241,18 +259,64 @@ static void map_to_threads(Mapper *mapper, uint32_t block_size) {
     copy_item(mapper, first, OP_RETURN, NULL);
 }
 
-static void map_to_blocks(Mapper *mapper, uint32_t block_size) {
+static void copy_item_in_scope(Mapper *mapper) {
     Builder *builder = &mapper->rewriter.builder;
+    mapper->exit = (Instr){.op = OP_BREAK, .target = build(builder, (Instr){.op = OP_SCOPE})};
+    Block *outer = builder_enter(builder, mapper->exit.target->blocks);
+    copy_block(&mapper->rewriter, mapper->items->blocks);
+    builder_leave(builder, outer);
+}
+
+/* For a CPU: the threads of a block take strips of neighbouring items, each within one row. */
+static void map_to_strips(Mapper *mapper, uint32_t block_size) {
+    Builder *builder = &mapper->rewriter.builder;
+    kdsl_variant *variant = &mapper->lowering->variant;
+    variant->block_size = block_size < STRIP_SIZE ? block_size : STRIP_SIZE;
+    variant->items_per_block =
+        variant->block_size * (mapper->lowering->has_own_loops ? 1 : STRIPS_PER_BLOCK);
+    variant->max_blocks = REDUCING_BLOCKS;
+    Instr *end,
+        *start = start_of_run(
+            mapper, build_convert(builder, mapper->index_type, item_count(builder, mapper->items)),
+            &end);
+    Instr *first = build_variable(builder, "first", mapper->index_type, start),
+          *loop = build(builder, (Instr){.op = OP_LOOP});
+    Block *outer = builder_enter(builder, &loop->blocks[HEADER]);
+    Instr *number = BUILD(builder, LOAD, first);
+    BUILD(builder, WHILE, BUILD(builder, LESS, number, end));
+    builder_leave(builder, outer);
+
+    builder_enter(builder, &loop->blocks[BODY]);
+    split_number(mapper, number);
+    unsigned last = mapper->items->count - 1;
+    Instr *width =
+        build_convert(builder, mapper->index_type, copy_of(mapper->items->operands[last]));
+    Instr *count = arithmetic(mapper, OP_MIN, arithmetic(mapper, OP_SUBTRACT, end, number),
+                              index_constant(mapper, variant->block_size));
+    if (last)
+        count = arithmetic(mapper, OP_MIN, count,
+                           arithmetic(mapper, OP_SUBTRACT, width, mapper->indices[last]));
+    Instr *is_used = BUILD(builder, LESS, build(builder, (Instr){.op = OP_THREAD}),
+                           build_convert(builder, TYPE(INT), named(mapper, "count", count)));
+    builder->block =
+        &build(builder, (Instr){.op = OP_IF, .flags = IS_UNIFORM, OPERANDS(is_used)})->blocks[THEN];
+    mapper->indices[last] =
+        arithmetic(mapper, OP_ADD, mapper->indices[last], device_index(mapper, OP_THREAD));
+    copy_item_in_scope(mapper);
+    builder->block = &loop->blocks[BODY];
+    BUILD(builder, STORE, first, arithmetic(mapper, OP_ADD, number, count));
+    builder_leave(builder, outer);
+}
+
+static void map_to_blocks(Mapper *mapper, uint32_t block_size) {
     mapper->lowering->variant.block_size = block_size;
     mapper->lowering->variant.items_per_block = 1;
     if (!mapper->reducer.partials) {
         copy_item(mapper, device_index(mapper, OP_BLOCK), OP_RETURN, NULL);
         return;
     }
-    Instr *scope = build(builder, (Instr){.op = OP_SCOPE});
-    Block *outer = builder_enter(builder, scope->blocks);
-    copy_item(mapper, device_index(mapper, OP_BLOCK), OP_BREAK, scope);
-    builder_leave(builder, outer);
+    split_number(mapper, device_index(mapper, OP_BLOCK));
+    copy_item_in_scope(mapper);
 }
 
 static Instr *replace(Rewriter *rewriter, Instr *old) {
@@ -262,6 +326,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     uint32_t group_size = mapper->lowering->kernel->group_size;
     if (group_size || !old->count)
         map_to_blocks(mapper, group_size ? group_size : 1);
+    else if (mapper->lowering->is_serial && !has_fixed_order(mapper))
+        map_to_strips(mapper, mapper->lowering->variant.block_size);
     else
         map_to_threads(mapper, mapper->lowering->variant.block_size);
     write_partials(&mapper->reducer, device_index(mapper, OP_BLOCK));

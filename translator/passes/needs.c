@@ -40,7 +40,7 @@ static void measure(Lowering *lowering, Function *function, Map *seen) {
     }
 }
 
-void measure_needs(Lowering *lowering, Function *entry) {
+void measure_needs(Lowering *lowering, Function *entry, uint32_t threads) {
     kdsl_variant *variant = &lowering->variant;
     measure(lowering, entry, &(Map){0});
     uint64_t shared = 0;
@@ -49,6 +49,7 @@ void measure_needs(Lowering *lowering, Function *entry) {
             shared +=
                 (instr->type->size + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
     if (shared > variant->shared_size) variant->shared_size = shared;
-    if (entry->private_size > variant->private_size) variant->private_size = entry->private_size;
+    uint64_t share = (entry->private_size + threads - 1) / threads;
+    if (share > variant->private_size) variant->private_size = share;
     if (entry->uses_doubles) variant->needs |= KDSL_NEEDS_DOUBLES;
 }

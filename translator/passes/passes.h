@@ -14,12 +14,14 @@ typedef struct {
     Checker *library;
     const Kernel *kernel; /* null while a pass works on a function */
     bool is_fast;
-    uint32_t lanes; /* items in a warp, or 1 */
+    bool is_serial;     /* for a CPU, where one thread does the work of a block */
+    bool expands_calls; /* all those that are not on a careful path */
+    uint32_t lanes;     /* items in a warp, or 1 */
 
     Function *entry, *finish;
-    bool has_own_loops;   /* in the body as written, where the time will go */
+    bool has_own_loops;        /* in the body as written, where the time will go */
     const Instr *double_print; /* a printf of a double, which soft doubles cannot serve */
-    kdsl_variant variant; /* the passes fill in all but the names and the source */
+    kdsl_variant variant;      /* the passes fill in all but the names and the source */
     LIST(kdsl_formula) conditions;
     LIST(kdsl_fault_site) fault_sites;
 
@@ -29,10 +31,10 @@ typedef struct {
 
 /* pipeline.c */
 extern const char pass_names[];
-bool lower_kernel(Lowering *lowering);          /* false after an error */
-bool analyse_kernel(Lowering *lowering);        /* only as far as errors can be found */
-Lowering *serial_twin(const Lowering *lowered); /* the same variant without barriers */
-Lowering *soft_twin(const Lowering *lowered);   /* the same variant without doubles */
+const char *variant_name(const Lowering *lowering);
+bool lower_kernel(Lowering *lowering);        /* false after an error */
+bool analyse_kernel(Lowering *lowering);      /* only as far as errors can be found */
+Lowering *soft_twin(const Lowering *lowered); /* the same variant without doubles */
 Function *simplified(const Lowering *lowering, Function *function);
 Function *finished(const Lowering *lowering, Function *function);
 
@@ -44,7 +46,8 @@ Function *lower_faults(Lowering *lowering, Function *function);
 Function *map_items(Lowering *lowering, Function *function);
 Function *finish_reductions(Lowering *lowering, Function *function);
 Function *lower_groups(const Lowering *lowering, Function *function, uint32_t block_size);
-Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size);
+Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size,
+                          bool is_group);
 Function *fuse_products(const Lowering *lowering, Function *function);
 
 /* These two reach into the functions that it calls as well. */
@@ -62,11 +65,14 @@ void tidy_structure(Function *function);
 void prove(Lowering *lowering, Function *function);
 bool choose_expansions(Function *proven); /* says if it marked any call */
 void merge_guards(Context *context, Function *function);
-void measure_needs(Lowering *lowering, Function *entry);
+void measure_needs(Lowering *lowering, Function *entry, uint32_t threads); /* whose work it does */
 uint32_t first_double_line(Context *context, Function *function);
 
 /* uniformity.c. Reports barriers that not every item reaches, and annotates for is_divergent. */
 void check_uniformity(const Lowering *lowering, Function *function);
+
+/* The same without errors, and with a variable divergent throughout if it ever is. */
+void find_divergence(const Lowering *lowering, Function *function);
 
 /* Reports each group_fft whose length cannot be served. */
 void check_transforms(const Lowering *lowering, const Function *function);

@@ -2,7 +2,8 @@
 #include "ir/formula.h"
 #include "passes/passes.h"
 
-const char pass_names[] = "check simplify prove widen faults map groups fuse reproduce serialise soften";
+const char pass_names[] =
+    "check simplify prove widen faults map groups fuse reproduce serialise soften";
 
 static Function *after(const Lowering *lowering, const char *pass, Function *function) {
     verify_function(lowering->context, function, pass);
@@ -75,17 +76,30 @@ static void ask_for_fast_launch(Lowering *lowering) {
             limit_product(lowering, kernel->shapes.items[k].extents, kernel->shapes.items[k].rank);
     if (!is_testable)
         add_condition(lowering, formula_constant(lowering->context->arena, false)->postfix);
-    lowering->variant.needs |= KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED;
+    if (!lowering->is_serial) lowering->variant.needs |= KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED;
 }
 
-static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t block_size) {
+/* Any call would keep its loop from being vectorised, so all but the careful paths are expanded. */
+static Function *serialise(const Lowering *lowering, Function *entry, uint32_t block_size,
+                           bool is_group) {
+    Lowering expanding = *lowering;
+    expanding.expands_calls = true;
+    entry = simplify(&expanding, replace_operations(lowering, entry, REPLACE_TRANSCENDENTAL));
+    merge_guards(lowering->context, entry);
+    return after(lowering, "serialise",
+                 serialise_block(lowering, fuse_products(lowering, entry), block_size, is_group));
+}
+
+static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t block_size,
+                              bool is_group) {
     entry =
         after(lowering, "groups", simplify(lowering, lower_groups(lowering, entry, block_size)));
     entry = after(lowering, "fuse", fuse_products(lowering, entry));
     if (lowering->context->options.math == MATH_REPRODUCIBLE)
         entry = after(lowering, "reproduce",
                       replace_operations(lowering, entry, REPLACE_UNREPRODUCIBLE));
-    measure_needs(lowering, entry);
+    if (lowering->is_serial) entry = serialise(lowering, entry, block_size, is_group);
+    measure_needs(lowering, entry, lowering->is_serial ? block_size : 1);
     return entry;
 }
 
@@ -98,47 +112,36 @@ bool analyse_kernel(Lowering *lowering) {
     return lowering->context->error_count == errors;
 }
 
+const char *variant_name(const Lowering *lowering) {
+    static const char *const names[] = {"general", "fast", "serial general", "serial fast"};
+    return names[2 * lowering->is_serial + lowering->is_fast];
+}
+
 bool lower_kernel(Lowering *lowering) {
     if (!analyse_kernel(lowering)) return false;
     if (lowering->is_fast) ask_for_fast_launch(lowering);
 
     Function *items = after(lowering, "prove", optimise(lowering, lowering->entry));
-    if (lowering->is_fast)
+    if (lowering->is_fast && !lowering->is_serial)
         items = after(lowering, "widen", simplify(lowering, widen_accesses(lowering, items)));
     FOR_EACH (instr, &items->body) lowering->has_own_loops |= instr->op == OP_LOOP;
     items = after(lowering, "faults", lower_faults(lowering, items));
     Function *threads = after(lowering, "map", map_items(lowering, items));
 
     kdsl_variant *variant = &lowering->variant;
-    lowering->entry = finish_entry(lowering, threads, variant->block_size);
+    lowering->entry =
+        finish_entry(lowering, threads, variant->block_size, lowering->kernel->group_size);
     if (lowering->kernel->reductions.count) {
         Function *finish = after(lowering, "map", finish_reductions(lowering, items));
-        lowering->finish = finish_entry(lowering, finish, variant->finish_block_size);
+        lowering->finish = finish_entry(lowering, finish, variant->finish_block_size, false);
     }
-    variant->name = lowering->is_fast ? "fast" : "general";
+    variant->name = variant_name(lowering);
+    if (lowering->is_serial) variant->needs |= KDSL_NEEDS_SERIAL;
     variant->condition_count = (uint32_t)lowering->conditions.count;
     variant->conditions = lowering->conditions.items;
     variant->fault_site_count = (uint32_t)lowering->fault_sites.count;
     variant->fault_sites = lowering->fault_sites.items;
     return true;
-}
-
-static Function *serialise_entry(Lowering *twin, Function *entry, uint32_t block_size) {
-    entry = after(twin, "serialise", serialise_block(twin, entry, block_size));
-    uint64_t share = (entry->private_size + block_size - 1) / block_size;
-    if (share > twin->variant.private_size) twin->variant.private_size = share;
-    return entry;
-}
-
-Lowering *serial_twin(const Lowering *lowered) {
-    Lowering *twin = arena_copy(lowered->context->arena, lowered, 1, sizeof *twin);
-    kdsl_variant *variant = &twin->variant;
-    variant->name = twin->is_fast ? "serial fast" : "serial general";
-    variant->needs ^= KDSL_NEEDS_BARRIERS | KDSL_NEEDS_SERIAL;
-    twin->entry = serialise_entry(twin, twin->entry, variant->block_size);
-    if (twin->finish)
-        twin->finish = serialise_entry(twin, twin->finish, variant->finish_block_size);
-    return twin;
 }
 
 static Function *soften_entry(const Lowering *twin, Function *entry) {

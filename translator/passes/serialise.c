@@ -1,266 +1,390 @@
-/* Has one thread do the work of a whole block, so that no barrier is left. PoCL needs this: it
- * miscompiles kernels with barriers of almost any shape.
+/* Has one CPU thread do the work of a whole block, in loops that its compiler vectorises. This also
+ * leaves no barrier, which PoCL needs: it miscompiles kernels with barriers of almost any shape.
  *
- * The code is cut into stretches at each barrier, and at the edges of whatever holds one. Each
- * stretch becomes a loop over the threads, and what outlives its stretch gets an array with an
- * element a thread. A thread that jumps out of its stretch sits out the others until it lands. */
-#include "passes/passes.h"
+ * Where the threads part ways, a mask says which of them run. Code between the stretches runs only
+ * while at least one does. */
+#include "passes/serialise.h"
 
-/* In `mark`. An instruction's `id` is its stretch, and `uses` what it costs to compute again. */
-enum { CUTS = 1 << 0, OUTLIVES = 1 << 1 };
-
-enum { MOST_RECOMPUTED = 16, RUNNING = 0, RETURNED = -1 };
+/* Part of the old code that threads enter together, and that `jump` to `target` leaves. */
+typedef struct Region {
+    struct Region *outer;
+    const Instr *target;
+    Op jump;
+    Instr *scope;
+    Instr *mask; /* perhaps an outer region's; null if every thread runs */
+    Block *outer_block;
+} Region;
 
 typedef struct {
     Rewriter rewriter;
-    uint32_t block_size;
-    Map arrays; /* by the instruction whose value they keep */
-    CountedLoop threads;
-    Instr *bound_for; /* an array of landings, if any thread jumps out of a stretch */
+    ThreadStorage storage;
+    Region *region;
+    Instr *thread_count;
+    uint32_t row_size; /* of a group with several indices, whose threads are then two loops */
+    Instr *row, *column;
+    unsigned mask_count;
+    bool is_busy;   /* in the kernel's own body: nothing else repays the time to vectorise it */
+    Instr *threads; /* the innermost of those loops; null between stretches */
 } Serialiser;
-
-/* ---- What outlives its stretch ---- */
-
-static bool leaves_stretch(const Instr *instr) {
-    if (instr->op == OP_RETURN) return true;
-    return (instr->op == OP_BREAK || instr->op == OP_CONTINUE) && (instr->target->mark & CUTS);
-}
-
-/* References cannot be kept, and an index that is computed again can be vectorised. */
-static bool is_recomputed(const Instr *instr) {
-    return instr->space || instr->op == OP_THREAD ||
-           (!effects_of(instr) && type_is(instr->type, WHOLES) && instr->uses <= MOST_RECOMPUTED);
-}
-
-static void mark_outliving(Instr *value) {
-    if (!value->parent || (value->mark & OUTLIVES)) return;
-    value->mark |= OUTLIVES;
-    for (unsigned k = 0; is_recomputed(value) && k < value->count; k++)
-        mark_outliving(value->operands[k]);
-}
-
-static void find_stretches(Block *block, unsigned *stretch) {
-    FOR_INSTRS (instr, block) {
-        instr->id = *stretch;
-        unsigned cost = instr->op == OP_CALL ? MOST_RECOMPUTED + 1 : 1;
-        for (unsigned k = 0; k < instr->count; k++) {
-            Instr *operand = instr->operands[k];
-            if (operand->id != instr->id) mark_outliving(operand);
-            if (operand->parent && !operand->space && is_recomputed(operand)) cost += operand->uses;
-        }
-        instr->uses = cost;
-        for (unsigned k = 0; k < block_count(instr); k++) {
-            *stretch += instr->mark & CUTS;
-            find_stretches(&instr->blocks[k], stretch);
-        }
-        *stretch += instr->mark & CUTS;
-    }
-}
-
-static void find_cuts(Function *function) {
-    FOR_EACH (instr, &function->body) {
-        instr->mark = 0;
-        for (Instr *cut = instr; instr->op == OP_BARRIER && cut; cut = cut->parent->owner)
-            cut->mark = CUTS;
-    }
-    FOR_EACH (instr, &function->body)
-        if (instr->op == OP_WHILE) instr->mark = instr->parent->owner->mark;
-}
-
-/* ---- Storage ---- */
 
 static Instr *int_constant(const Serialiser *serialiser, int64_t value) {
     return constant_integer(serialiser->rewriter.builder.context, TYPE(INT), value);
 }
 
-static Instr *declare_at_top(Serialiser *serialiser, Instr model) {
-    Block *body = &serialiser->rewriter.result->body;
-    model.span = serialiser->rewriter.builder.span;
-    Instr *variable = instr_new(serialiser->rewriter.builder.context, &model);
-    block_insert(body, body->first, variable);
-    return variable;
-}
+/* ---- Loops over the threads ---- */
 
-static Instr *declare_array(Serialiser *serialiser, const char *name, const Type *type) {
-    Arena *arena = serialiser->rewriter.builder.context->arena;
-    if (type->rank)
-        type = struct_of(arena, name, arena_copy(arena, &(Field){name, type}, 1, sizeof(Field)), 1);
-    return declare_at_top(serialiser,
-                          (Instr){.op = OP_VARIABLE,
-                                  .space = SPACE_PRIVATE,
-                                  .name = name,
-                                  .type = array_of(arena, type, serialiser->block_size)});
-}
-
-static Instr *own_element(Serialiser *serialiser, Instr *array) {
-    return build_element(&serialiser->rewriter.builder, array, serialiser->threads.counter);
-}
-
-/* Where this thread keeps `old`, or for a variable of the block's, where they all do. */
-static Instr *place_for(Serialiser *serialiser, Instr *old) {
+/* Gives the block to go back to. */
+static Block *enter_threads(Serialiser *serialiser, bool is_hot) {
     Builder *builder = &serialiser->rewriter.builder;
-    void **array =
-        map_slot(builder->context->arena, &serialiser->arrays, (const void *)&old, sizeof(Instr *));
-    if (old->space == SPACE_SHARED)
-        return *array ? *array : (*array = declare_at_top(serialiser, *old));
-    if (!*array) *array = declare_array(serialiser, old->name ? old->name : "kept", old->type);
-    Instr *element = own_element(serialiser, *array);
-    return old->type->rank ? build_member(builder, element, 0) : element;
-}
-
-static void clear(Serialiser *serialiser, Instr *place) {
-    Builder *builder = &serialiser->rewriter.builder;
-    if (!place->type->rank) {
-        BUILD(builder, STORE, place, constant_zero(builder->context, place->type));
-        return;
+    Block *outer = builder->block;
+    Instr *zero = int_constant(serialiser, 0), *one = int_constant(serialiser, 1),
+          *count = serialiser->thread_count;
+    serialiser->row = zero;
+    if (serialiser->row_size) {
+        Instr *rows =
+            int_constant(serialiser, serialiser->storage.block_size / serialiser->row_size);
+        serialiser->row = build_counted_loop(builder, "row", zero, rows, one).counter;
+        count = int_constant(serialiser, serialiser->row_size);
     }
-    CountedLoop loop = build_counted_loop(builder, "k", int_constant(serialiser, 0),
-                                          int_constant(serialiser, place->type->count),
-                                          int_constant(serialiser, 1));
-    clear(serialiser, build_element(builder, place, loop.counter));
-    builder_leave(builder, loop.outer);
+    CountedLoop columns = build_counted_loop(builder, "thread", zero, count, one);
+    columns.loop->flags |= is_hot && serialiser->is_busy ? VECTORISE : UNROLL;
+    columns.loop->index = 1;
+    serialiser->threads = columns.loop;
+    serialiser->column = columns.counter;
+    serialiser->storage.thread = build_binary(
+        builder, OP_ADD, NO_WRAP,
+        build_binary(builder, OP_MULTIPLY, NO_WRAP, serialiser->row, count), columns.counter);
+    return outer;
 }
 
-/* ---- One stretch ---- */
+static void leave_threads(Serialiser *serialiser, Block *outer) {
+    serialiser->rewriter.builder.block = outer;
+    serialiser->threads = NULL;
+}
 
-static Instr *landing(const Serialiser *serialiser, Op jump, const Instr *target) {
-    return int_constant(serialiser, jump == OP_RETURN
-                                        ? RETURNED
-                                        : 2 * (int64_t)target->id + 1 + (jump == OP_BREAK));
+static Instr *own_bit(Serialiser *serialiser, Instr *mask) {
+    return mask
+               ? BUILD(&serialiser->rewriter.builder, LOAD, own_element(&serialiser->storage, mask))
+               : int_constant(serialiser, 1);
+}
+
+/* ---- One instruction ---- */
+
+static bool is_in_pieces(const Instr *root) {
+    return is_private_variable(root) && (root->mark & (KEPT | ADDRESSED)) == KEPT;
+}
+
+static Instr *replace(Rewriter *rewriter, Instr *old);
+
+/* Makes sure that the copy of `value` is good in `stretch`. */
+static void fetch(Serialiser *serialiser, Instr *value, unsigned stretch) {
+    if (!value->parent || (value->mark & ONCE) || value->id == stretch) return;
+    value->id = stretch;
+    for (unsigned k = 0; (value->mark & RECOMPUTED) && k < value->count; k++)
+        fetch(serialiser, value->operands[k], stretch);
+    value->copy = value->op == OP_VARIABLE || (value->mark & RECOMPUTED)
+                      ? replace(&serialiser->rewriter, value)
+                      : load_kept(&serialiser->storage, (KeptPlace){value, NULL, 0}, value->type);
+}
+
+static KeptPlace kept_place(Serialiser *serialiser, Instr *reference) {
+    if (reference->op == OP_VARIABLE) return (KeptPlace){reference, NULL, 0};
+    Builder *builder = &serialiser->rewriter.builder;
+    KeptPlace place = kept_place(serialiser, reference->operands[0]);
+    if (reference->op == OP_MEMBER) {
+        place.offset += part_offset(reference->operands[0]->type, reference->index);
+    } else if (place.owner->type->rank) {
+        Instr *offset = build_convert(builder, TYPE(INT), copy_of(reference->operands[1]));
+        place.element =
+            place.element ? build_binary(builder, OP_ADD, NO_WRAP, place.element, offset) : offset;
+    }
+    return place;
+}
+
+/* The region that a jump leaves, or null if it stays inside its stretch. */
+static Region *region_left_by(const Serialiser *serialiser, const Instr *jump) {
+    Region *region = serialiser->region;
+    while (region && (region->jump != jump->op || region->target != jump->target))
+        region = region->outer;
+    return region;
+}
+
+/* One thread leaves: it clears its bit in each mask on the way. */
+static void leave_alone(Serialiser *serialiser, const Region *left) {
+    Builder *builder = &serialiser->rewriter.builder;
+    for (const Region *region = serialiser->region; region != left->outer; region = region->outer)
+        if (!region->outer || region->mask != region->outer->mask)
+            BUILD(builder, STORE, own_element(&serialiser->storage, region->mask),
+                  int_constant(serialiser, 0));
+    build_jump(builder, OP_CONTINUE, serialiser->threads);
+}
+
+/* Without a division, an index of a group is seen to be contiguous or constant along a row. */
+static Instr *row_or_column(const Serialiser *serialiser, const Instr *old) {
+    bool splits = old->count == 2 && serialiser->row_size && old->operands[0]->op == OP_THREAD &&
+                  is_integer_constant(old->operands[1], serialiser->row_size);
+    return splits && old->op == OP_DIVIDE      ? serialiser->row
+           : splits && old->op == OP_REMAINDER ? serialiser->column
+                                               : NULL;
 }
 
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     Serialiser *serialiser = (Serialiser *)rewriter;
-    Builder *builder = &rewriter->builder;
-    if (old->op == OP_THREAD) return build_convert(builder, old->type, serialiser->threads.counter);
-    if (old->op == OP_VARIABLE && (old->space == SPACE_SHARED || (old->mark & OUTLIVES)))
-        return place_for(serialiser, old);
-    if (old->op == OP_CLEAR && (old->operands[0]->mark & OUTLIVES)) {
-        clear(serialiser, copy_of(old->operands[0]));
-    } else if (leaves_stretch(old)) {
-        BUILD(builder, STORE, own_element(serialiser, serialiser->bound_for),
-              landing(serialiser, old->op, old->target));
-        build_jump(builder, OP_CONTINUE, serialiser->threads.loop);
+    ThreadStorage *storage = &serialiser->storage;
+    Instr *root = old->space                              ? root_of(old)
+                  : old->count && old->operands[0]->space ? root_of(old->operands[0])
+                                                          : NULL;
+    const Region *left = effects_of(old) & JUMPS ? region_left_by(serialiser, old) : NULL;
+    Instr *index = old->op == OP_THREAD ? storage->thread : row_or_column(serialiser, old);
+    if (index) return build_convert(&rewriter->builder, old->type, index);
+    if (old->op == OP_CLEAR && (root->mark & KEPT)) {
+        clear_kept(storage, root);
+    } else if (root && is_in_pieces(root)) {
+        if (old->op == OP_LOAD)
+            return load_kept(storage, kept_place(serialiser, old->operands[0]), old->type);
+        if (old->op == OP_STORE)
+            store_kept(storage, kept_place(serialiser, old->operands[0]),
+                       copy_of(old->operands[1]));
+    } else if (old->op == OP_VARIABLE && (old->space == SPACE_SHARED || (old->mark & KEPT))) {
+        return whole_variable(storage, old);
+    } else if (left && (old->mark & DIVERGES)) {
+        leave_alone(serialiser, left);
+    } else if (left && old->op != OP_RETURN) {
+        build_jump(&rewriter->builder, OP_BREAK, left->scope);
     } else {
         return copy_instr(rewriter, old);
     }
     return NULL;
 }
 
-/* Makes what `user` needs from earlier stretches. */
-static void fetch_operands(Serialiser *serialiser, const Instr *user) {
+/* Between stretches the only operands to make are references, and no stretch can reuse those. */
+static void make_references(Serialiser *serialiser, const Instr *user) {
     for (unsigned k = 0; k < user->count; k++) {
-        Instr *value = user->operands[k];
-        if (!value->parent || value->id == user->id) continue;
-        value->id = user->id;
-        if (is_recomputed(value)) {
-            fetch_operands(serialiser, value);
-            value->copy = replace(&serialiser->rewriter, value);
-        } else {
-            value->copy = BUILD(&serialiser->rewriter.builder, LOAD, place_for(serialiser, value));
-        }
+        Instr *reference = user->operands[k];
+        if (!reference->parent || (reference->mark & ONCE)) continue;
+        make_references(serialiser, reference);
+        reference->copy = copy_instr(&serialiser->rewriter, reference);
     }
 }
 
-static void enter_threads(Serialiser *serialiser) {
-    serialiser->threads = build_counted_loop(
-        &serialiser->rewriter.builder, "thread", int_constant(serialiser, 0),
-        int_constant(serialiser, serialiser->block_size), int_constant(serialiser, 1));
+static void copy_once(Serialiser *serialiser, Instr *old) {
+    make_references(serialiser, old);
+    serialiser->rewriter.builder.span = old->span;
+    old->copy = replace(&serialiser->rewriter, old);
 }
 
-/* The same, but only for those that are bound for `place`. */
-static void enter_threads_at(Serialiser *serialiser, Instr *place) {
-    Builder *builder = &serialiser->rewriter.builder;
-    enter_threads(serialiser);
-    if (!serialiser->bound_for) return;
-    Instr *is_here =
-        BUILD(builder, EQUAL, BUILD(builder, LOAD, own_element(serialiser, serialiser->bound_for)),
-              place);
-    builder->block = &BUILD(builder, IF, is_here)->blocks[THEN];
+/* ---- One stretch ---- */
+
+static void copy_for_thread(Serialiser *serialiser, Instr *old) {
+    unsigned stretch = old->id;
+    for (unsigned k = 0; k < old->count; k++) fetch(serialiser, old->operands[k], stretch);
+    for (unsigned k = 0; k < block_count(old); k++)
+        FOR_EACH (inner, &old->blocks[k])
+            for (unsigned n = 0; n < inner->count; n++)
+                fetch(serialiser, inner->operands[n], stretch);
+    serialiser->rewriter.builder.span = old->span;
+    old->copy = replace(&serialiser->rewriter, old);
+    if ((old->mark & (KEPT | RECOMPUTED)) == KEPT && old->op != OP_VARIABLE)
+        store_kept(&serialiser->storage, (KeptPlace){old, NULL, 0}, old->copy);
 }
 
-static void land(Serialiser *serialiser, Op jump, const Instr *target) {
+/* Copies from `first` up to `end`. No thread reads a variable here that is then written once. */
+static void copy_stretch(Serialiser *serialiser, Instr *first, const Instr *end, bool is_hot) {
     Builder *builder = &serialiser->rewriter.builder;
-    if (!is_jumped_to(target, jump)) return;
-    enter_threads_at(serialiser, landing(serialiser, jump, target));
-    BUILD(builder, STORE, own_element(serialiser, serialiser->bound_for),
-          int_constant(serialiser, RUNNING));
-    builder_leave(builder, serialiser->threads.outer);
+    if (first == end) return;
+    for (Instr *old = first; old != end; old = old->next)
+        if (old->mark & ONCE) copy_once(serialiser, old);
+    Block *outer = enter_threads(serialiser, is_hot);
+    Instr *runs = build_convert(builder, TYPE(BOOL), own_bit(serialiser, serialiser->region->mask));
+    if (!is_constant(runs)) builder->block = &BUILD(builder, IF, runs)->blocks[THEN];
+    for (Instr *old = first; old != end; old = old->next)
+        if (!(old->mark & ONCE)) copy_for_thread(serialiser, old);
+    leave_threads(serialiser, outer);
 }
 
-/* Copies up to `cut`. If that tests something, gives the outcome, on which the running threads
- * agree. With none running it is false. */
-static Instr *copy_stretch(Serialiser *serialiser, Instr *first, const Instr *cut) {
-    Builder *builder = &serialiser->rewriter.builder;
-    bool tests = cut && cut->count;
-    if (first == cut && !tests) return NULL;
-    Instr *outcome =
-        tests ? build_variable(builder, "taken", TYPE(BOOL), constant_bool(builder->context, false))
-              : NULL;
+/* ---- Regions and masks ---- */
 
-    enter_threads_at(serialiser, int_constant(serialiser, RUNNING));
-    for (Instr *old = first; old != cut; old = old->next) {
-        fetch_operands(serialiser, old);
-        for (unsigned k = 0; k < block_count(old); k++)
-            FOR_EACH (inner, &old->blocks[k]) fetch_operands(serialiser, inner);
-        builder->span = old->span;
-        old->copy = replace(&serialiser->rewriter, old);
-        if ((old->mark & OUTLIVES) && !is_recomputed(old))
-            BUILD(builder, STORE, place_for(serialiser, old), old->copy);
+/* Sets `mask` to the threads of `within` for which `condition`, if there is one, is `truth`. If
+ * that leaves none, the innermost region is over. */
+static void narrow_mask(Serialiser *serialiser, Instr *mask, Instr *within, Instr *condition,
+                        bool truth) {
+    Builder *builder = &serialiser->rewriter.builder;
+    Instr *any = build_variable(builder, "any", TYPE(INT), int_constant(serialiser, 0));
+    Block *outer = enter_threads(serialiser, true);
+    Instr *bit = own_bit(serialiser, within);
+    if (condition) {
+        fetch(serialiser, condition, UINT32_MAX - ++serialiser->mask_count);
+        Instr *holds = truth ? copy_of(condition) : BUILD(builder, NOT, copy_of(condition));
+        bit = BUILD(builder, AND, bit, build_convert(builder, TYPE(INT), holds));
     }
-    if (tests) {
-        fetch_operands(serialiser, cut);
-        BUILD(builder, STORE, outcome, copy_of(cut->operands[0]));
-    }
-    builder_leave(builder, serialiser->threads.outer);
-    return tests ? BUILD(builder, LOAD, outcome) : NULL;
+    if (condition || mask != within)
+        BUILD(builder, STORE, own_element(&serialiser->storage, mask), bit);
+    BUILD(builder, STORE, any, BUILD(builder, OR, BUILD(builder, LOAD, any), bit));
+    leave_threads(serialiser, outer);
+    if (!condition && mask != within) return;
+
+    builder->block =
+        &BUILD(builder, IF,
+               BUILD(builder, EQUAL, BUILD(builder, LOAD, any), int_constant(serialiser, 0)))
+             ->blocks[THEN];
+    const Region *region = serialiser->region;
+    while (region->outer && region->outer->mask == mask) region = region->outer;
+    build_jump(builder, OP_BREAK, region->scope);
+    builder->block = outer;
+}
+
+/* Whether single threads make this jump from inside `block`. */
+static bool has_lone_jump(const Block *block, Op jump, const Instr *target) {
+    FOR_EACH (instr, block)
+        if (instr->op == jump && instr->target == target && (instr->mark & DIVERGES)) return true;
+    return false;
+}
+
+static void enter_region(Serialiser *serialiser, Region *region, bool has_own_mask,
+                         Instr *condition, bool truth) {
+    Builder *builder = &serialiser->rewriter.builder;
+    region->outer = serialiser->region;
+    region->outer_block = builder->block;
+    region->scope = build(builder, (Instr){.op = OP_SCOPE});
+    Instr *within = region->mask = region->outer ? region->outer->mask : NULL;
+    builder->block = region->scope->blocks;
+    serialiser->region = region;
+    if (!has_own_mask) return;
+    region->mask = declare_for_block(&serialiser->storage, "runs", TYPE(INT));
+    narrow_mask(serialiser, region->mask, within, condition, truth);
+}
+
+static void leave_region(Serialiser *serialiser) {
+    serialiser->rewriter.builder.block = serialiser->region->outer_block;
+    serialiser->region = serialiser->region->outer;
 }
 
 /* ---- Between the stretches ---- */
 
 static void cut_block(Serialiser *serialiser, const Block *block);
 
-static void copy_cut(Serialiser *serialiser, const Instr *cut, Instr *outcome) {
+static void cut_side(Serialiser *serialiser, const Instr *branch, unsigned side) {
+    if (side == THEN && is_cold(branch))
+        copy_stretch(serialiser, branch->blocks[THEN].first, NULL, false);
+    else
+        cut_block(serialiser, &branch->blocks[side]);
+}
+
+static void cut_branch(Serialiser *serialiser, Instr *branch) {
     Builder *builder = &serialiser->rewriter.builder;
+    Instr *condition = branch->operands[0];
+    if (branch->flags & IS_UNIFORM) {
+        Instr *all = serialiser->thread_count;
+        serialiser->thread_count = copy_of(condition->operands[1]);
+        serialiser->is_busy = true;
+        cut_block(serialiser, &branch->blocks[THEN]);
+        serialiser->thread_count = all;
+        serialiser->is_busy = false;
+        return;
+    }
     Block *outer = builder->block;
-    if (cut->op == OP_WHILE) BUILD(builder, WHILE, outcome);
-    if (cut->op == OP_SCOPE) cut_block(serialiser, cut->blocks);
-    if (cut->op == OP_IF || cut->op == OP_LOOP) {
-        Instr *new = outcome ? BUILD(builder, IF, outcome) : build(builder, (Instr){.op = OP_LOOP});
-        for (unsigned k = 0; k < block_count(cut); k++) {
-            builder->block = &new->blocks[k == STEP ? BODY : k];
-            if (k == STEP) land(serialiser, OP_CONTINUE, cut);
-            cut_block(serialiser, &cut->blocks[k]);
-        }
+    Instr *new = branch->mark &DIVERGES ? NULL : BUILD(builder, IF, copy_of(condition));
+    for (unsigned side = 0; side < 2; side++) {
+        if (!branch->blocks[side].first) continue;
+        Region region = {0};
+        if (new)
+            builder->block = &new->blocks[side];
+        else
+            enter_region(serialiser, &region, true, condition, side == THEN);
+        cut_side(serialiser, branch, side);
+        if (!new) leave_region(serialiser);
     }
     builder->block = outer;
-    land(serialiser, OP_BREAK, cut);
+}
+
+static void cut_loop(Serialiser *serialiser, const Instr *loop) {
+    Builder *builder = &serialiser->rewriter.builder;
+    const Block *body = &loop->blocks[BODY];
+    Region whole = {.target = loop, .jump = OP_BREAK}, turn = {.target = loop, .jump = OP_CONTINUE};
+    enter_region(serialiser, &whole,
+                 is_divergent(loop->blocks[HEADER].last->operands[0]) ||
+                     has_lone_jump(body, OP_BREAK, loop) ||
+                     has_lone_jump(&loop->blocks[STEP], OP_BREAK, loop),
+                 NULL, true);
+    Instr *new = build(builder, (Instr){.op = OP_LOOP});
+    builder->block = &new->blocks[HEADER];
+    cut_block(serialiser, &loop->blocks[HEADER]);
+
+    builder->block = &new->blocks[BODY];
+    enter_region(serialiser, &turn, has_lone_jump(body, OP_CONTINUE, loop), NULL, true);
+    cut_block(serialiser, body);
+    leave_region(serialiser);
+    builder->block = &new->blocks[STEP];
+    if (turn.mask != whole.mask) narrow_mask(serialiser, whole.mask, whole.mask, NULL, true);
+    cut_block(serialiser, &loop->blocks[STEP]);
+    leave_region(serialiser);
+}
+
+static void copy_cut(Serialiser *serialiser, Instr *cut) {
+    Builder *builder = &serialiser->rewriter.builder;
+    Region region = {.target = cut, .jump = OP_BREAK};
+    switch (cut->op) {
+    case OP_BARRIER: break;
+    case OP_IF: cut_branch(serialiser, cut); break;
+    case OP_LOOP: cut_loop(serialiser, cut); break;
+    case OP_SCOPE:
+        enter_region(serialiser, &region, has_lone_jump(cut->blocks, OP_BREAK, cut), NULL, true);
+        cut_block(serialiser, cut->blocks);
+        leave_region(serialiser);
+        break;
+    case OP_WHILE:
+        if (is_divergent(cut->operands[0])) {
+            narrow_mask(serialiser, serialiser->region->mask, serialiser->region->mask,
+                        cut->operands[0], true);
+            BUILD(builder, WHILE, constant_bool(builder->context, true));
+            break;
+        }
+        /* fall through */
+    default: copy_once(serialiser, cut);
+    }
+}
+
+static bool loses_threads_by(const Instr *instr) {
+    return (effects_of(instr) & JUMPS) && (instr->mark & DIVERGES);
+}
+
+/* Whether single threads can jump out of `instr`, or by it. */
+static bool loses_threads(const Instr *instr) {
+    for (unsigned k = 0; k < block_count(instr); k++)
+        FOR_EACH (inner, &instr->blocks[k])
+            if (loses_threads_by(inner) && !is_inside(inner->target, instr)) return true;
+    return loses_threads_by(instr);
 }
 
 static void cut_block(Serialiser *serialiser, const Block *block) {
-    Instr *first = block->first;
-    FOR_INSTRS (instr, block) {
-        if (!(instr->mark & CUTS)) continue;
-        copy_cut(serialiser, instr, copy_stretch(serialiser, first, instr));
-        first = instr->next;
+    for (Instr *first = block->first, *cut; first; first = cut ? cut->next : NULL) {
+        bool has_lost = false;
+        for (cut = first; cut && !(cut->mark & CUTS); cut = cut->next)
+            has_lost |= loses_threads(cut);
+        Instr *mask = serialiser->region->mask;
+        copy_stretch(serialiser, first, cut, true);
+        if (has_lost && mask) narrow_mask(serialiser, mask, mask, NULL, true);
+        if (cut) copy_cut(serialiser, cut);
+        if (cut && mask && loses_threads(cut)) narrow_mask(serialiser, mask, mask, NULL, true);
     }
-    copy_stretch(serialiser, first, NULL);
 }
 
-Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size) {
-    find_cuts(function);
-    find_stretches(&function->body, &(unsigned){0});
-
-    Serialiser serialiser = {.block_size = block_size};
+Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size,
+                          bool is_group) {
+    find_stretches(lowering, function);
+    Serialiser serialiser = {.row_size = is_group ? lowering->kernel->row_size : 0,
+                             .is_busy = is_group};
     start_rewrite(&serialiser.rewriter, lowering, function, replace);
-    FOR_EACH (instr, &function->body) {
-        if (serialiser.bound_for || !leaves_stretch(instr)) continue;
-        serialiser.bound_for = declare_array(&serialiser, "bound_for", TYPE(INT));
-        BUILD(&serialiser.rewriter.builder, CLEAR, serialiser.bound_for);
-    }
+    Function *result = serialiser.rewriter.result;
+    serialiser.storage = (ThreadStorage){&serialiser.rewriter.builder, &result->body, block_size};
+    serialiser.thread_count = int_constant(&serialiser, block_size);
+
+    Region all = {.jump = OP_RETURN};
+    enter_region(&serialiser, &all, has_lone_jump(&function->body, OP_RETURN, NULL), NULL, true);
     cut_block(&serialiser, &function->body);
-    remove_dead_code(serialiser.rewriter.result);
-    tidy_structure(serialiser.rewriter.result);
-    summarise(serialiser.rewriter.result);
-    return serialiser.rewriter.result;
+    leave_region(&serialiser);
+    remove_dead_code(result);
+    tidy_structure(result);
+    summarise(result);
+    return result;
 }

@@ -2,7 +2,7 @@
  * stored to where it is loaded. Folding comes with the builder. */
 #include "passes/passes.h"
 
-enum { TINY_FUNCTION = 8, SMALL_FUNCTION = 48, MOST_TURNS = 128 };
+enum { TINY_FUNCTION = 8, SMALL_FUNCTION = 48, MOST_TURNS = 128, MOST_EXPANSIONS = 256 };
 
 /* A call that is being expanded. */
 typedef struct {
@@ -138,6 +138,9 @@ static Instr *scratch_like(Simplifier *simplifier, const Instr *old) {
 static bool should_expand(const Simplifier *simplifier, const Function *callee, const Instr *call) {
     const Kernel *kernel = simplifier->rewriter.lowering->kernel;
     if ((call->flags & EXPAND) || (callee->effects & (CHECKS | COLLECTIVE))) return true;
+    if (simplifier->rewriter.lowering->expands_calls && !is_guarded(call) &&
+        simplifier->expansions < MOST_EXPANSIONS)
+        return true;
     if (callee->has_guard && !simplifier->rewriter.result->is_library) return false;
     if (callee->always_inline) return true;
     if (kernel && kernel->group_size && !callee->is_library && (callee->effects & LOOPS))

@@ -45,7 +45,7 @@ static void sink_variables(Function *function) {
         instr->mark = false;
         for (unsigned k = 0; k < instr->count; k++) {
             Instr *variable = instr->operands[k], *statement = instr;
-            if (variable->op != OP_VARIABLE || variable->mark) continue;
+            if (variable->op != OP_VARIABLE || variable->mark || variable->type->rank) continue;
             while (statement->parent != variable->parent) statement = statement->parent->owner;
             block_remove(variable);
             block_insert(statement->parent, statement, variable);

@@ -3,11 +3,14 @@
 
 #include "passes/passes.h"
 
-/* In `mark`. A variable's says what it holds now, and a loop's whether items may leave it apart. */
+/* In `mark`. A variable's says what it holds now, and a loop's whether items may leave it apart.
+ * An instruction's `copy` is why only some items reach it; a variable that all of those write alike
+ * is uniform among them. */
 enum { UNIFORM, DIVERGENT };
 
 typedef struct {
     const Lowering *lowering;
+    bool is_checking;       /* the program, and not finding what a block can compute once */
     unsigned changed_depth; /* of the outermost thing that has newly been found to diverge */
 } Analysis;
 
@@ -18,7 +21,7 @@ typedef struct {
 } Divergence;
 
 bool is_divergent(const Instr *instr) {
-    return instr->parent && instr->mark == DIVERGENT;
+    return instr->parent && (instr->mark & DIVERGENT);
 }
 
 static void diverge(Analysis *analysis, Instr *instr) {
@@ -41,17 +44,20 @@ static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
     bool is_address = instr->op == OP_ELEMENT || instr->op == OP_MEMBER;
     for (unsigned k = is_address; k < instr->count; k++)
         differs |= operand_differs(instr->operands[k]);
+    if (!analysis->is_checking && instr->op == OP_CALL)
+        differs |= (effects_of(instr) & (READS | OBSERVABLE)) != 0;
     if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
     if (differs || (cause && instr->op == OP_CHECK)) diverge(analysis, instr);
 
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *root = writes_operand(instr, k) ? root_of(instr->operands[k]) : NULL;
         if (!root || !is_private_variable(root)) continue;
-        bool starts_afresh =
-            instr->op == OP_STORE && instr->operands[0] == root && instr->parent == root->parent;
+        bool starts_afresh = analysis->is_checking && instr->op == OP_STORE &&
+                             instr->operands[0] == root && instr->parent == root->parent;
+        bool is_partial = cause != root->copy;
         if (starts_afresh)
-            root->mark = cause || is_divergent(instr->operands[1]);
-        else if (differs || cause)
+            root->mark = is_partial || is_divergent(instr->operands[1]);
+        else if (differs || is_partial)
             diverge(analysis, root);
     }
 }
@@ -95,8 +101,8 @@ static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause
         for (unsigned k = 0; k < block_count(loop); k++) {
             escape = outermost(escape, visit_block(analysis, &loop->blocks[k], cause, depth + 2));
             const Instr *test = loop->blocks[HEADER].last->operands[0];
-            if (!cause && (is_divergent(test) || escape.depth <= depth)) {
-                cause = is_divergent(test) ? test : escape.cause;
+            if (cause == loop->copy && (is_divergent(test) || escape.depth <= depth)) {
+                cause = is_divergent(test) ? loop->blocks[HEADER].last : escape.cause;
                 repeats = true;
             }
         }
@@ -108,6 +114,18 @@ static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause
     return escape;
 }
 
+/* After a fault nothing is promised of the outputs, so that return may take every item with it. */
+static Divergence visit_jump(Instr *jump, const Instr *cause) {
+    const Instr *target = jump->target;
+    const Instr *landing = !target                   ? NULL
+                           : jump->op == OP_CONTINUE ? target->blocks[HEADER].last->copy
+                                                     : target->copy;
+    bool follows_fault = jump->op == OP_RETURN && jump->previous && jump->previous->op == OP_FAULT;
+    if (cause == landing || follows_fault) return (Divergence){NULL, UINT_MAX};
+    jump->mark = DIVERGENT;
+    return (Divergence){jump, target ? target->id + (jump->op == OP_CONTINUE) : 0};
+}
+
 /* A construct at `depth` is left by its breaks; its continues count as one deeper. */
 static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause,
                               unsigned depth) {
@@ -115,28 +133,40 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
     FOR_INSTRS (instr, block) {
         Divergence inner = {NULL, UINT_MAX};
         instr->id = depth;
-        check_collective(analysis, instr, cause);
+        instr->copy = (Instr *)cause;
+        if (analysis->is_checking) check_collective(analysis, instr, cause);
         if (instr->op == OP_LOOP) {
             inner = visit_loop(analysis, instr, cause, depth);
         } else if (instr->blocks) {
-            const Instr *condition =
-                instr->op == OP_IF && is_divergent(instr->operands[0]) ? instr->operands[0] : NULL;
+            bool splits = instr->op == OP_IF && !(instr->flags & IS_UNIFORM) &&
+                          is_divergent(instr->operands[0]);
+            if (splits) instr->mark = DIVERGENT;
             for (unsigned k = 0; k < block_count(instr); k++)
-                inner = outermost(inner, visit_block(analysis, &instr->blocks[k],
-                                                     cause ? cause : condition, depth + 2));
-        } else if (instr->op == OP_BREAK || instr->op == OP_CONTINUE) {
-            if (cause) inner = (Divergence){instr, instr->target->id + (instr->op == OP_CONTINUE)};
+                inner =
+                    outermost(inner, visit_block(analysis, &instr->blocks[k],
+                                                 splits ? instr->operands[0] : cause, depth + 2));
+        } else if (effects_of(instr) & JUMPS) {
+            inner = visit_jump(instr, cause);
         } else {
             visit_value(analysis, instr, cause);
         }
         if (inner.depth >= depth) continue;
         escape = outermost(escape, inner);
-        if (!cause) cause = inner.cause;
+        cause = inner.cause;
     }
     return escape;
 }
 
 void check_uniformity(const Lowering *lowering, Function *function) {
     FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
-    visit_block(&(Analysis){lowering, UINT_MAX}, &function->body, NULL, 0);
+    visit_block(&(Analysis){lowering, true, UINT_MAX}, &function->body, NULL, 1);
+}
+
+void find_divergence(const Lowering *lowering, Function *function) {
+    FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
+    Analysis analysis = {lowering, false, 0};
+    while (analysis.changed_depth != UINT_MAX) {
+        analysis.changed_depth = UINT_MAX;
+        visit_block(&analysis, &function->body, NULL, 1);
+    }
 }

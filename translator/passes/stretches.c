@@ -1,0 +1,92 @@
+/* Decides where the code of a block's threads is cut, and what must be kept across the cuts. */
+#include "passes/serialise.h"
+
+enum { MOST_RECOMPUTED = 16 }; /* operations; `uses` counts them */
+
+bool is_cold(const Instr *branch) {
+    if (branch->op != OP_IF) return false;
+    const Instr *first = branch->blocks[THEN].first;
+    while (first && first->op != OP_FAULT) first = first->next;
+    return first || is_guard(branch->operands[0], true);
+}
+
+static bool holds_cut(const Block *block) {
+    FOR_EACH (instr, block)
+        if (instr->op == OP_LOOP || instr->op == OP_BARRIER || is_cold(instr)) return true;
+    return false;
+}
+
+static bool is_cut(const Instr *instr) {
+    if (instr->op == OP_IF && (instr->mark & DIVERGES))
+        return is_cold(instr) || holds_cut(&instr->blocks[THEN]) ||
+               holds_cut(&instr->blocks[ELSE_BLOCK]);
+    if (instr->op == OP_STORE || instr->op == OP_CLEAR)
+        return root_of(instr->operands[0])->mark & ONCE;
+    if (effects_of(instr) & JUMPS) return !(instr->mark & DIVERGES);
+    return instr->blocks || instr->op == OP_BARRIER || instr->op == OP_WHILE;
+}
+
+static bool is_done_once(const Instr *instr) {
+    if (instr->op == OP_VARIABLE) return instr->space == SPACE_PRIVATE && !(instr->mark & DIVERGES);
+    return !instr->space && !instr->blocks && !(instr->mark & DIVERGES) &&
+           !(effects_of(instr) & OBSERVABLE);
+}
+
+/* A reference cannot be kept, and an index that is computed again is seen to be contiguous. */
+static bool is_recomputed(Instr *instr) {
+    instr->uses = 1;
+    if (instr->op == OP_VARIABLE) return false;
+    if (instr->space || instr->op == OP_THREAD || instr->op == OP_MAKE) return true;
+    if (effects_of(instr) || instr->op == OP_CALL || !type_is(instr->type, INTEGERS)) return false;
+    for (unsigned k = 0; k < instr->count; k++) {
+        const Instr *operand = instr->operands[k];
+        if (!operand->parent || (operand->mark & ONCE)) continue;
+        if (!(operand->mark & RECOMPUTED) || operand->op == OP_MAKE) return false;
+        instr->uses += operand->uses;
+    }
+    return instr->uses <= MOST_RECOMPUTED;
+}
+
+static void keep(Instr *value) {
+    if (!value->parent || (value->mark & (ONCE | KEPT))) return;
+    value->mark |= KEPT;
+    for (unsigned k = 0; (value->mark & RECOMPUTED) && k < value->count; k++)
+        keep(value->operands[k]);
+}
+
+static void note_uses(Instr *instr) {
+    for (unsigned k = 0; k < instr->count; k++) {
+        Instr *operand = instr->operands[k], *root = operand->space ? root_of(operand) : NULL;
+        if (operand->id != instr->id || (instr->mark & CUTS)) keep(operand);
+        if (root && is_private_variable(root) &&
+            (instr->op == OP_CALL ||
+             ((root->type->rank ? root->type->element : root->type)->contents & ARRAYS)))
+            root->mark |= ADDRESSED;
+    }
+}
+
+/* `is_outer` says that the block's instructions run between stretches, unless put in one. */
+static void visit_block(Block *block, bool is_outer, unsigned *stretch) {
+    FOR_INSTRS (instr, block) {
+        if (is_outer && is_cut(instr))
+            instr->mark |= CUTS;
+        else if (is_outer && is_done_once(instr))
+            instr->mark |= ONCE;
+        else if (is_recomputed(instr))
+            instr->mark |= RECOMPUTED;
+        instr->id = *stretch;
+        note_uses(instr);
+
+        bool cuts = instr->mark & CUTS;
+        for (unsigned k = 0; k < block_count(instr); k++) {
+            *stretch += cuts;
+            visit_block(&instr->blocks[k], cuts && !(k == THEN && is_cold(instr)), stretch);
+        }
+        *stretch += cuts;
+    }
+}
+
+void find_stretches(const Lowering *lowering, Function *function) {
+    find_divergence(lowering, function);
+    visit_block(&function->body, true, &(unsigned){0});
+}

@@ -1,0 +1,131 @@
+/* The arrays in which a serialised block keeps its threads' values. */
+#include "passes/serialise.h"
+
+static Instr *declare(ThreadStorage *storage, Instr model) {
+    model.span = storage->builder->span;
+    Instr *variable = instr_new(storage->builder->context, &model);
+    block_insert(storage->top, storage->top->first, variable);
+    return variable;
+}
+
+static Instr *declare_array(ThreadStorage *storage, const char *name, const Type *type,
+                            uint64_t length) {
+    Context *context = storage->builder->context;
+    const Type *array = array_of(context->arena, type, (int64_t)(length * storage->block_size));
+    if (!array)
+        fatal_at(context, storage->builder->span,
+                 "a group's copies of '%s' are over %d MiB, the limit", name,
+                 MAX_OBJECT_SIZE >> 20);
+    return declare(storage,
+                   (Instr){.op = OP_VARIABLE, .space = SPACE_PRIVATE, .name = name, .type = array});
+}
+
+Instr *declare_for_block(ThreadStorage *storage, const char *name, const Type *type) {
+    return declare_array(storage, name, type, 1);
+}
+
+Instr *own_element(ThreadStorage *storage, Instr *array) {
+    return build_element(storage->builder, array, storage->thread);
+}
+
+static Instr **array_slot(ThreadStorage *storage, const Instr *owner, uint32_t offset) {
+    uintptr_t key[] = {(uintptr_t)owner, offset};
+    return (Instr **)map_slot(storage->builder->context->arena, &storage->arrays, key, sizeof key);
+}
+
+static const char *name_of(const Instr *owner) {
+    return owner->name ? owner->name : "kept";
+}
+
+Instr *whole_variable(ThreadStorage *storage, Instr *variable) {
+    Arena *arena = storage->builder->context->arena;
+    Instr **array = array_slot(storage, variable, UINT32_MAX);
+    if (variable->space == SPACE_SHARED)
+        return *array ? *array : (*array = declare(storage, *variable));
+
+    const Type *type = variable->type;
+    if (!*array && type->rank)
+        type =
+            struct_of(arena, name_of(variable),
+                      arena_copy(arena, &(Field){name_of(variable), type, 0}, 1, sizeof(Field)), 1);
+    if (!*array) *array = declare_for_block(storage, name_of(variable), type);
+    Instr *element = own_element(storage, *array);
+    return variable->type->rank ? build_member(storage->builder, element, 0) : element;
+}
+
+/* ---- Values in pieces ---- */
+
+static bool is_in_pieces(const Type *type) {
+    return type->count && !type_contains(type, ARRAYS);
+}
+
+static KeptPlace part_of(KeptPlace place, const Type *type, unsigned index) {
+    place.offset += part_offset(type, index);
+    return place;
+}
+
+/* A bool is kept in an int, which is as wide as a vector's mask. */
+static Instr *piece_at(ThreadStorage *storage, KeptPlace place, const Type *type) {
+    Builder *builder = storage->builder;
+    Instr **array = array_slot(storage, place.owner, place.offset);
+    if (!*array)
+        *array = declare_array(storage, name_of(place.owner), type == TYPE(BOOL) ? TYPE(INT) : type,
+                               place.owner->type->rank ? place.owner->type->count : 1);
+    if (!place.element) return own_element(storage, *array);
+    Instr *row = build_binary(builder, OP_MULTIPLY, NO_WRAP,
+                              build_convert(builder, TYPE(INT), place.element),
+                              constant_integer(builder->context, TYPE(INT), storage->block_size));
+    return build_element(builder, *array,
+                         build_binary(builder, OP_ADD, NO_WRAP, row, storage->thread));
+}
+
+Instr *load_kept(ThreadStorage *storage, KeptPlace place, const Type *type) {
+    Builder *builder = storage->builder;
+    if (!is_in_pieces(type)) {
+        Instr *piece = BUILD(builder, LOAD, piece_at(storage, place, type));
+        return type == TYPE(BOOL) ? build_convert(builder, type, piece) : piece;
+    }
+    Instr **parts = NEW_ARRAY(builder->context->arena, Instr *, type->count);
+    for (unsigned k = 0; k < type->count; k++)
+        parts[k] = load_kept(storage, part_of(place, type, k), part_type(type, k));
+    return build_make(builder, type, parts);
+}
+
+void store_kept(ThreadStorage *storage, KeptPlace place, Instr *value) {
+    Builder *builder = storage->builder;
+    const Type *type = value->type;
+    if (!is_in_pieces(type)) {
+        Instr *piece = piece_at(storage, place, type);
+        BUILD(builder, STORE, piece,
+              type == TYPE(BOOL) ? build_convert(builder, TYPE(INT), value) : value);
+        return;
+    }
+    for (unsigned k = 0; k < type->count; k++)
+        store_kept(storage, part_of(place, type, k), build_extract(builder, value, k));
+}
+
+static void clear_element(ThreadStorage *storage, Instr *variable, Instr *element) {
+    Builder *builder = storage->builder;
+    Instr *zero =
+        constant_zero(builder->context, element ? variable->type->element : variable->type);
+    if (!(variable->mark & ADDRESSED)) {
+        store_kept(storage, (KeptPlace){variable, element, 0}, zero);
+        return;
+    }
+    Instr *whole = whole_variable(storage, variable);
+    BUILD(builder, STORE, element ? build_element(builder, whole, element) : whole, zero);
+}
+
+void clear_kept(ThreadStorage *storage, Instr *variable) {
+    Builder *builder = storage->builder;
+    if (!variable->type->rank) {
+        clear_element(storage, variable, NULL);
+        return;
+    }
+    CountedLoop loop =
+        build_counted_loop(builder, "k", constant_zero(builder->context, TYPE(INT)),
+                           constant_integer(builder->context, TYPE(INT), variable->type->count),
+                           constant_integer(builder->context, TYPE(INT), 1));
+    clear_element(storage, variable, loop.counter);
+    builder_leave(builder, loop.outer);
+}
