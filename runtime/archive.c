@@ -237,7 +237,7 @@ static kdsl_status complete_descriptor(Archive *archive, const kdsl_kernel *kern
     const kdsl_module *module = kernel->module;
     if (module->translator)
         TRY(module->translator->describe(module->program, described->name, ALL_TARGETS, false,
-                                         &described));
+                                         false, &described));
     *complete = *described;
     kdsl_variant *variants = allocate(archive, described->variant_count * sizeof *variants);
     TRY(archive->status);

@@ -4,7 +4,9 @@
 enum { MOST_RECOMPUTED = 16 }; /* operations; `uses` counts them */
 
 bool is_cold(const Instr *branch) {
-    if (branch->op != OP_IF) return false;
+    if (branch->op != OP_IF || !(branch->mark & DIVERGES) ||
+        (block_effects(&branch->blocks[THEN]) & COLLECTIVE))
+        return false;
     const Instr *first = branch->blocks[THEN].first;
     while (first && first->op != OP_FAULT) first = first->next;
     return first || is_guard(branch->operands[0], true);

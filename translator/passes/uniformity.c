@@ -138,9 +138,8 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
         if (instr->op == OP_LOOP) {
             inner = visit_loop(analysis, instr, cause, depth);
         } else if (instr->blocks) {
-            bool splits = instr->op == OP_IF && !(instr->flags & IS_UNIFORM) &&
-                          is_divergent(instr->operands[0]);
-            if (splits) instr->mark = DIVERGENT;
+            bool splits = instr->op == OP_IF && is_divergent(instr->operands[0]);
+            if (splits && !(instr->flags & IS_UNIFORM)) instr->mark = DIVERGENT;
             for (unsigned k = 0; k < block_count(instr); k++)
                 inner =
                     outermost(inner, visit_block(analysis, &instr->blocks[k],
