@@ -125,13 +125,15 @@ static double part_error(double result, long double exact, const Format *format,
 }
 
 static double value_error(double complex result, const Demand *demand, const Format *format,
-                          bool flushes) {
+                          Quirks quirks) {
+    bool flushes = quirks.flushes;
     double got[] = {creal(result), cimag(result)};
     long double exact[] = {creall(demand->value), cimagl(demand->value)};
     for (int i = 0; i < 2; i++) {
         if (!isnan(got[i]) != !isnan(exact[i])) return INFINITY;
         if (isnan(exact[i]) || !signbit(got[i]) == !signbit(exact[i])) continue;
-        if (demand->signs[i] == SIGN_MATTERS) return INFINITY;
+        bool is_excused = got[i] == 0 && quirks.loses_zero_signs;
+        if (demand->signs[i] == SIGN_MATTERS && !is_excused) return INFINITY;
         if (demand->signs[i] == SIGN_UNSPECIFIED) got[i] = -got[i];
     }
     if (demand->measure == EACH_PART)
@@ -145,9 +147,9 @@ static double value_error(double complex result, const Demand *demand, const For
                     ulp_of(modulus, format, flushes));
 }
 
-double error_of(double complex result, const Demand *demand, const Format *format, bool flushes) {
+double error_of(double complex result, const Demand *demand, const Format *format, Quirks quirks) {
     switch (demand->want) {
-    case WANT_VALUE: return value_error(result, demand, format, flushes);
+    case WANT_VALUE: return value_error(result, demand, format, quirks);
     case WANT_INFINITY: return has_infinity(result) ? 0 : INFINITY;
     case WANT_ZERO: return result == 0 ? 0 : INFINITY;
     case WANT_NAN: return has_nan(result) ? 0 : INFINITY;

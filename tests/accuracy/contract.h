@@ -31,9 +31,14 @@ typedef struct {
 /* Fills in the demand. Returns false if its value is left for a reference to give. */
 bool demand_by_rule(const Subject *subject, Point point, Demand *demand);
 
-/* In ULP; infinite for a wrong special value or sign. On a device that flushes subnormals, an ULP
- * is at least the smallest normal number. */
-double error_of(double complex result, const Demand *demand, const Format *format, bool flushes);
+/* Where a device's own arithmetic falls short of IEEE 754, the library cannot do better. */
+typedef struct {
+    bool flushes; /* subnormals: then an ULP is at least the smallest normal number */
+    bool loses_zero_signs;
+} Quirks;
+
+/* In ULP; infinite for a wrong special value or sign. */
+double error_of(double complex result, const Demand *demand, const Format *format, Quirks quirks);
 
 /* Whether `--math fast` keeps the bound at this point. */
 bool in_fast_range(const Subject *subject, Point point, const Demand *demand);

@@ -85,14 +85,16 @@ static bool is_selected(const Subject *subject, const Options *options) {
     return options->name_count == 0;
 }
 
-static bool flushes_subnormals(kdsl_device *device) {
-    Subject product = {"fma(x, y, t)", .format = &float_format};
-    Evaluator *evaluator = evaluator_create(device, NULL, &product, 1);
+static Quirks quirks_of(kdsl_device *device) {
+    const Subject probes[] = {{"fma(x, y, t)", .format = &float_format},
+                              {"fma(x, y, T(0))", .format = &float_format}};
+    Evaluator *evaluator = evaluator_create(device, NULL, probes, COUNT(probes));
     if (!evaluator) exit(1);
-    double complex result;
-    evaluate(evaluator, &product, &(Point){FLT_MIN, narrow(1.5, -FLT_MIN)}, 1, &result);
+    double complex subnormal, plus_zero;
+    evaluate(evaluator, &probes[0], &(Point){FLT_MIN, narrow(1.5, -FLT_MIN)}, 1, &subnormal);
+    evaluate(evaluator, &probes[1], &(Point){-0.0, 1}, 1, &plus_zero);
     evaluator_free(evaluator);
-    return result == 0;
+    return (Quirks){subnormal == 0, signbit(creal(plus_zero))};
 }
 
 /* Neighbouring subjects of one precision, built as one kernel for each device. */
@@ -109,9 +111,11 @@ static int test(const Subject *subjects, size_t count, kdsl_device **devices,
     size_t *batch_of = resize(NULL, count, sizeof *batch_of), batch_count = 0;
     for (int d = 0; d < options->device_count; d++) {
         const kdsl_device_info *info = kdsl_device_describe(devices[d]);
-        model.devices[d] = (SweepDevice){info->id, NULL, flushes_subnormals(devices[d])};
-        printf("%s is %s, %s%s\n", info->id, info->name, info->driver,
-               model.devices[d].flushes ? "; it flushes subnormal floats" : "");
+        Quirks quirks = quirks_of(devices[d]);
+        model.devices[d] = (SweepDevice){info->id, NULL, quirks};
+        printf("%s is %s, %s%s%s\n", info->id, info->name, info->driver,
+               quirks.flushes ? "; its fma flushes subnormals" : "",
+               quirks.loses_zero_signs ? "; its fma loses the signs of zeros" : "");
     }
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || subjects[i].format != subjects[i - 1].format ||

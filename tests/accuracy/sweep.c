@@ -7,7 +7,6 @@
 
 #include <stdio.h>
 
-#include "contract.h"
 #include "samples.h"
 #include "support.h"
 
@@ -168,17 +167,17 @@ static void judge(Sweep *sweep, int index) {
     sweep->judged++;
 
     for (int device = 0; device < sweep->device_count; device++) {
-        bool flushes = sweep->devices[device].flushes && !is_double(format);
-        if (flushes && has_subnormal(point, format)) continue;
+        Quirks quirks = is_double(format) ? (Quirks){0} : sweep->devices[device].quirks;
+        if (quirks.flushes && has_subnormal(point, format)) continue;
         Tally *tally = &sweep->tallies[device];
         double complex result = sweep->results[device][index];
-        double error = error_of(result, &demand, format, flushes);
+        double error = error_of(result, &demand, format, quirks);
         if (doubt > 0 && error > 0 &&
             (error + ldexp(doubt, format->digits) > demand.ulps ||
              is_worse(error, demand.ulps, &tally->worst))) {
             demand.value = reference_exact(subject->reference, point, divisor_of(subject));
             doubt = 0;
-            error = error_of(result, &demand, format, flushes);
+            error = error_of(result, &demand, format, quirks);
         }
         Finding finding = {point, result, demand, error};
         if (is_worse(error, demand.ulps, &tally->worst)) tally->worst = finding;
@@ -189,7 +188,7 @@ static void judge(Sweep *sweep, int index) {
         if (!item || item->listing == LISTED_NOTHING) continue;
         if (sweep->math == KDSL_MATH_FAST && item->listing != LISTED_ROUNDED) continue;
         finding.demand = listed_demand(item, demand);
-        finding.error = error_of(result, &finding.demand, format, flushes);
+        finding.error = error_of(result, &finding.demand, format, quirks);
         count_if_failed(tally, finding);
     }
 }

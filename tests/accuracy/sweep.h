@@ -3,6 +3,7 @@
 #define KDSL_ACCURACY_SWEEP_H
 
 #include "cases.h"
+#include "contract.h"
 #include "evaluator.h"
 
 enum { MOST_DEVICES = 4 };
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Evaluator *evaluator;
-    bool flushes; /* subnormals */
+    Quirks quirks; /* in single precision */
 } SweepDevice;
 
 /* Prints a line for each device, and returns whether every result was within its bound. */

@@ -122,7 +122,7 @@ static void the_special_values_are_those_of_the_c_library(void **state) {
             Demand demand;
             if (!demand_by_rule(subject, point, &demand)) continue;
             double complex theirs = reference_screen(subject->reference, point, 1, &(double){0});
-            if (error_of(theirs, &demand, subject->format, false) > demand.ulps)
+            if (error_of(theirs, &demand, subject->format, (Quirks){0}) > demand.ulps)
                 fail_msg("%s at %g%+gi", subject->expression, creal(point.z), cimag(point.z));
             compared++;
         }
@@ -133,7 +133,7 @@ static void the_special_values_are_those_of_the_c_library(void **state) {
 static double float_error(double complex result, Wide exact, Measure measure) {
     Demand demand = {WANT_VALUE, exact, measure};
     if (measure == MODULUS) demand.signs[0] = demand.signs[1] = ANY_ZERO;
-    return error_of(result, &demand, &float_format, false);
+    return error_of(result, &demand, &float_format, (Quirks){0});
 }
 
 static void the_judge_measures_planted_errors(void **state) {
