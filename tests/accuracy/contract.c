@@ -180,6 +180,7 @@ bool in_fast_range(const Subject *subject, Point point, const Demand *demand) {
     double x = fabs(creal(point.z)), y = fabs(cimag(point.z)), second = cabs(point.w);
     switch (subject->function->fast_range) {
     case ANYWHERE: return true;
+    case NOWHERE: return false;
     case MODERATE: return is_moderate(subject, point, demand);
     case GROWTH: return x <= 30 && y <= 500;
     case TURNED_GROWTH: return y <= 30 && x <= 500;

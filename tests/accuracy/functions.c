@@ -34,9 +34,9 @@ const char function_helpers[] =
 #define COMPLEX_POWER(text, p, q) \
     { "z ** " text, "cpow", 4, POWER, MODULUS, p, q }
 #define HOLDS(condition) \
-    { condition, "one", 0, POWER }
+    { condition, "one", 0, NOWHERE }
 #define HOLDS_AT(condition, n) \
-    { condition, "one", 0, POWER, EACH_PART, n, 1 }
+    { condition, "one", 0, NOWHERE, EACH_PART, n, 1 }
 
 // clang-format off
 const Function functions[] = {

@@ -7,7 +7,16 @@
 typedef enum { EACH_PART, MODULUS } Measure;
 
 /* Where `--math fast` keeps the bound: in_fast_range has the limits. */
-typedef enum { ANYWHERE, MODERATE, GROWTH, TURNED_GROWTH, ANGLE, POWER, REMAINDER } FastRange;
+typedef enum {
+    ANYWHERE,
+    NOWHERE,
+    MODERATE,
+    GROWTH,
+    TURNED_GROWTH,
+    ANGLE,
+    POWER,
+    REMAINDER
+} FastRange;
 
 typedef struct {
     const char *expression; /* KDSL, of the complex z, w, the real x, y, t, the integer n */

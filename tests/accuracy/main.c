@@ -74,7 +74,9 @@ static Options read_options(int argc, char **argv) {
 
 static bool is_selected(const Subject *subject, const Options *options) {
     if (options->type && strcmp(options->type, subject->format->name) != 0) return false;
-    if (subject->is_alias && options->sweep.math == KDSL_MATH_FAST) return false;
+    if (options->sweep.math == KDSL_MATH_FAST &&
+        (subject->is_alias || subject->function->fast_range == NOWHERE))
+        return false;
     for (int i = 0; i < options->name_count; i++) {
         const char *name = options->names[i];
         if (strcmp(name, subject->expression) == 0) return true;

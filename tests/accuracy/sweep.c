@@ -6,6 +6,7 @@
 #include "sweep.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "samples.h"
 #include "support.h"
@@ -237,7 +238,7 @@ static long most_failures(const Sweep *sweep) {
  * the worst one yet, in rounds. */
 static void submit_samples(Sweep *sweep, long wanted, uint64_t seed) {
     const Subject *subject = sweep->subject;
-    bool is_power = subject->function->fast_range == POWER;
+    bool is_power = strstr(subject->function->expression, "**");
     Sampler sampler = {subject->format, subject->operands, is_power, seed};
     for (long taken = 0, tried = 0; taken < wanted && most_failures(sweep) < MOST_FAILURES;
          tried++) {

@@ -17,6 +17,7 @@ typedef struct {
     bool is_inline;    /* inside its users, and not as a statement */
     bool is_cheap;     /* so that it can be printed more than once */
     bool is_passed;    /* to a function */
+    bool is_guard;     /* or a part of one */
     Code code;
     const char *exit_label, *next_label;
     bool has_plain_continue;

@@ -72,9 +72,10 @@ static bool is_look_up(const Instr *instr) {
     return place->op == OP_ELEMENT;
 }
 
-static const Spelling *find_row(const Spelling *row, const Instr *instr) {
+static const Spelling *find_row(const Emitter *emitter, const Spelling *row, const Instr *instr) {
     const Type *first = instr->count ? instr->operands[0]->type : instr->type;
     unsigned flags = instr->flags | (is_look_up(instr) ? IS_LOOK_UP : 0);
+    if (!is_constant(instr) && plan_of(emitter, instr)->is_guard) flags |= IS_GUARD;
     for (; row->text; row++)
         if (row->op == instr->op && type_is(first, row->types) &&
             (!row->results || type_is(instr->type, row->results)) &&
@@ -209,8 +210,8 @@ static Code spell_print(Emitter *emitter, const Instr *print) {
 
 Code spell(Emitter *emitter, const Instr *instr) {
     emitter->uses_doubles |= instr->type == TYPE(DOUBLE);
-    const Spelling *row = find_row(emitter->target->spellings, instr);
-    if (!row) row = find_row(common_spellings, instr);
+    const Spelling *row = find_row(emitter, emitter->target->spellings, instr);
+    if (!row) row = find_row(emitter, common_spellings, instr);
     if (row) return spell_row(emitter, instr, row);
     switch (instr->op) {
     case OP_CONSTANT:

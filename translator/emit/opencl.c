@@ -61,6 +61,9 @@ static const Spelling spellings[] = {
     CAST(OP_HIGH, DOUBLES, "(int)(as_ulong($0) >> 32)"),
     CAST(OP_LOW, DOUBLES, "(int)as_ulong($0)"),
     CALL(OP_JOIN, INTS, "as_double(upsample($0, (uint)$1))"),
+    /* For && or || NVIDIA's compiler would branch twice. */
+    {OP_AND, BOOLS, 0, IS_GUARD, BITWISE, "$0 & $1", NULL},
+    {OP_OR, BOOLS, 0, IS_GUARD, BITWISE, "$0 | $1", NULL},
     {OP_RARE, BOOLS, 0, 0, POSTFIX, "kdsl_rare($0)",
      "#ifdef KDSL_NVIDIA\n#define kdsl_rare(condition) __builtin_expect(condition, 0)\n"
      "#else\n#define kdsl_rare(condition) ((bool)(condition))\n#endif\n"},
@@ -132,7 +135,12 @@ const Target opencl_target = {
     .shared_variable = "__local __attribute__((aligned(16))) ",
     .restrict_word = "restrict ",
     .table = "__constant ",
-    .direct_table = "__constant ",
+    .direct_table = "KDSL_OPERAND ",
+    .pooled_constant = "KDSL_OPERAND ",
+    .operands_preamble =
+        "// On NVIDIA GPUs a constant is cheaper in memory than folded into the code.\n"
+        "#ifdef KDSL_NVIDIA\n#define KDSL_OPERAND volatile __constant\n"
+        "#else\n#define KDSL_OPERAND __constant\n#endif\n",
     .inline_function = "static inline __attribute__((always_inline)) ",
     .plain_function = "static ",
     .outlined_function = "static __attribute__((noinline)) ",

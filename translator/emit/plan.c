@@ -49,6 +49,8 @@ static void decide(const Planner *planner, const Instr *instr, Plan *plan) {
     /* A variable's new value has the variable's name already. */
     bool is_stored_at_once =
         is_single && user->op == OP_STORE && user->operands[0]->name == instr->name;
+    /* NVIDIA's OpenCL compiler mixes up the sides of a choice of structs that is an argument. */
+    if (instr->op == OP_SELECT && instr->type->count && plan->is_passed) return;
     plan->is_cheap = is_cheap(instr);
     plan->is_inline = (is_single || plan->is_cheap) && (!instr->is_declared || is_stored_at_once) &&
                       can_wait(planner, instr, plan->latest_use);
@@ -89,7 +91,8 @@ static void plan_block(Planner *planner, const Block *block) {
             if (!operand->parent && operand->op != OP_PARAMETER) continue;
             Plan *used = plan_of(emitter, operand);
             used->uses += plan->is_inline && plan->uses > 1 ? 2 : 1;
-            used->is_passed |= instr->op == OP_CALL;
+            used->is_passed |= instr->op == OP_CALL || (instr->op == OP_MAKE && plan->is_passed);
+            used->is_guard |= instr->op == OP_RARE || (plan->is_guard && instr->type == TYPE(BOOL));
             used->user = plan->is_inline ? plan->user : instr;
             unsigned reach =
                 reach_of(emitter, instr, plan->is_inline ? plan->latest_use : instr->id, operand);

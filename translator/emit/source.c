@@ -280,6 +280,8 @@ const char *emit_source(Context *context, const Target *target, Lowering *const 
         text_add(&source, target->printing_preamble);
     text_add(&source, text_string(&emitter.types));
     if (emitter.constants.length) text_add(&source, "\n");
+    if (target->operands_preamble && strstr(text_string(&emitter.constants), target->direct_table))
+        text_add(&source, target->operands_preamble);
     text_add(&source, text_string(&emitter.constants));
     text_add(&source, text_string(&emitter.helpers));
     text_add(&source, text_string(&emitter.functions));

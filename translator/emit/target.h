@@ -18,6 +18,9 @@ typedef enum {
     POSTFIX
 } Precedence;
 
+/* A flag for rows, beyond those of instructions: a test that leads to a careful path. */
+enum { IS_GUARD = 1 << 20 };
+
 /* The first row that matches an instruction spells it. In its text and its helper:
  *
  *   $0 .. $3  the operands; a reference is a pointer
@@ -50,6 +53,7 @@ typedef struct {
     const char *shared_variable, *restrict_word;
     const char *table, *direct_table; /* the second if no index is computed at run time */
     const char *pooled_constant;      /* if a literal costs more than reading one of these */
+    const char *operands_preamble;    /* if direct_table and pooled_constant need one */
     const char *inline_function, *plain_function, *outlined_function;
     const char *entry, *looping_entry; /* formats of the block size */
     const char *aggregate;             /* the format of a type before its braces */
