@@ -7,6 +7,7 @@
 
 kdsl_status find_outline(const kdsl_program *program, const char *name,
                          const KernelOutline **outline) {
+    *outline = NULL;
     size_t length = name ? strcspn(name, "< ") : 0;
     for (size_t i = 0; i < program->kernel_count; i++) {
         *outline = &program->kernels[i];

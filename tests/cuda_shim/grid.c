@@ -46,11 +46,18 @@ static void fail(const char *reason, int line) {
 
 /* ---- Fibers. swapcontext would make a system call at each switch, and alarm ASan. ---- */
 
-__attribute__((noinline, noreturn)) static void jump(Continuation to) {
+/* Other fibers run inside these functions, so callers must assume nothing from their bodies. */
+#if __has_attribute(noipa)
+#define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE __attribute__((noinline))
+#endif
+
+OPAQUE _Noreturn static void jump(Continuation to) {
     __builtin_longjmp(to, 1);
 }
 
-__attribute__((noinline)) static void yield(void) {
+OPAQUE static void yield(void) {
     if (!__builtin_setjmp(running->continuation)) jump(scheduler);
 }
 
@@ -69,7 +76,7 @@ static void run_threads(void) {
     }
 }
 
-__attribute__((noinline)) static void start(Fiber *fiber) {
+OPAQUE static void start(Fiber *fiber) {
     static char *stacks;
     if (!stacks)
         stacks = mmap(NULL, (size_t)MAX_BLOCK_SIZE * STACK_SIZE, PROT_NONE,
@@ -87,7 +94,7 @@ __attribute__((noinline)) static void start(Fiber *fiber) {
     setcontext(&context);
 }
 
-__attribute__((noinline)) static void resume(Fiber *fiber) {
+OPAQUE static void resume(Fiber *fiber) {
     running = fiber;
     if (__builtin_setjmp(scheduler)) return;
     if (running->started) jump(running->continuation);
