@@ -12,7 +12,7 @@ set(grammar ${PROJECT_SOURCE_DIR}/grammar)
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
 bison_target(parser ${grammar}/parser.y ${generated}/parser.c
              DEFINES_FILE ${generated}/parser.h COMPILE_FLAGS "-Wall -Werror")
-flex_target(lexer ${grammar}/lexer.l ${generated}/lexer.c COMPILE_FLAGS "-Cfe")
+flex_target(lexer ${grammar}/lexer.l ${generated}/lexer.c COMPILE_FLAGS "-Cf")
 add_flex_bison_dependency(lexer parser)
 
 file(GLOB library CONFIGURE_DEPENDS stdlib/*.kdsl)

@@ -3,13 +3,14 @@
 
 #include <stdalign.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { CHUNK_SIZE = 64 << 10, ALIGNMENT = 8 };
+enum { CHUNK_SIZE = 256 << 10, ALIGNMENT = 8 };
 
 struct ArenaChunk {
     ArenaChunk *previous;
+size_t size;
     alignas(ALIGNMENT) char bytes[];
 };
 
@@ -18,9 +19,12 @@ void arena_give_up(Arena *arena) {
     longjmp(*arena->escape, 1);
 }
 
+/* Pages that are mapped in one call cost a fraction of those that fault in one by one. */
 static char *add_chunk(Arena *arena, size_t size) {
-    ArenaChunk *chunk = calloc(1, sizeof *chunk + size);
-    if (!chunk) arena_give_up(arena);
+size += sizeof(ArenaChunk);
+ArenaChunk *chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+if (chunk == MAP_FAILED) arena_give_up(arena);
+chunk->size = size;
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
     return chunk->bytes;
@@ -63,7 +67,7 @@ void arena_free(Arena *arena) {
     while (arena->chunks) {
         ArenaChunk *chunk = arena->chunks;
         arena->chunks = chunk->previous;
-        free(chunk);
+        munmap(chunk, chunk->size);
     }
 }
 
