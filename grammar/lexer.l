@@ -25,7 +25,7 @@ static void count_token(Reader *reader, int length);
 #define FAIL(...) error_at(yyextra->context, yyextra->token, __VA_ARGS__)
 %}
 
-%x DIRECTIVE SKIPPING
+%x DIRECTIVE
 
 BLANK    [ \t\f\v]
 SPACE    [ \t\f\v\r\n]
@@ -112,19 +112,7 @@ extern({SPACE}*\"C\")?|register|volatile|restrict |
 "!="                    return NOT_EQUAL;
 "&&"                    return AND;
 "||"                    return OR;
-[-+*/%&|^~!<>=?:;,.()\[\]}] return yytext[0];
-
-"{" {
-    if (!yyextra->skips_bodies || (yyextra->last_kind != ')' && yyextra->last_kind != '='))
-        return '{';
-    yyextra->open_braces = 1;
-    BEGIN(SKIPPING);
-}
-<SKIPPING>{
-    [^{}/]+|"/"|{COMMENT} {}
-    "{"                 yyextra->open_braces++;
-    "}"                 if (--yyextra->open_braces == 0) { BEGIN(INITIAL); return UNPARSED; }
-}
+[-+*/%&|^~!<>=?:;,.()\[\]{}] return yytext[0];
 
 .                       { report_stray_character(yyextra, yyextra->token); return KDSL_YYerror; }
 
@@ -138,9 +126,8 @@ static size_t read_source(Reader *reader, char *buffer, size_t room) {
     return count;
 }
 
-/* A skipped body is one token. */
 static void count_token(Reader *reader, int length) {
-    if (!reader->open_braces) reader->token.start = reader->token.end;
+    reader->token.start = reader->token.end;
     reader->token.end += (uint32_t)length;
 }
 
@@ -148,20 +135,18 @@ int kdsl_yylex(YYSTYPE *value, YYLTYPE *location, Reader *reader) {
     reader->before_token = reader->token;
     int kind = reader->first_token ? reader->first_token : scan(value, location, reader->scanner);
     reader->first_token = 0;
-    reader->last_kind = kind;
     if (kind == KDSL_YYEOF) reader->token.start = reader->token.end = reader->before_token.end;
     *location = reader->token;
     return kind;
 }
 
 Node *parse(Context *context, Span span, ParseGoal goal) {
-    static const int first_tokens[] = {START_FILE, START_BLOCK, START_VALUE, START_INSTANCE};
+    static const int first_tokens[] = {START_FILE, START_VALUE, START_INSTANCE};
     Reader reader = {
         .context = context,
         .unread = span,
         .token = {span.source, span.start, span.start},
         .first_token = first_tokens[goal],
-        .skips_bodies = goal == PARSE_FILE && span.source->is_library,
     };
     kdsl_yylex_init_extra(&reader, &reader.scanner);
     /* With room for the whole span, the buffer never has to grow. */

@@ -53,10 +53,10 @@ static Node *cast(Reader *reader, Span span, Node *type, Node *operand);
     NodeList list;
 }
 
-%token START_FILE START_BLOCK START_VALUE START_INSTANCE
+%token START_FILE START_VALUE START_INSTANCE
 %token <name> NAME "a name" TYPE_WORD "a type"
 %token <op> ASSIGN "an assignment" INCREMENT "'++'"
-%token NUMBER "a number" CHARACTER "a character" STRING "a string" UNPARSED "a body"
+%token NUMBER "a number" CHARACTER "a character" STRING "a string"
 %token UNROLL "'#pragma unroll'" PRAGMA_END "the end of the line"
 %token AUTO "'auto'" BREAK "'break'" CASE "'case'" COMPLEX "'complex'" CONST "'const'"
 %token CONTINUE "'continue'" DEFAULT "'default'" DO "'do'" ELSE "'else'" ENUM "'enum'" FOR "'for'"
@@ -95,7 +95,6 @@ static Node *cast(Reader *reader, Span span, Node *type, Node *operand);
 
 goal
     : START_FILE top_levels   { reader->result = $2.first; }
-    | START_BLOCK block       { reader->result = $2; }
     | START_VALUE initialiser { reader->result = $2; }
     | START_INSTANCE NAME     { reader->result = NODE(CALL, @2, .name = $2); }
     | START_INSTANCE NAME '<' instance_arguments '>'
@@ -152,7 +151,6 @@ function
 
 body
     : block
-    | UNPARSED { $$ = LEAF(UNPARSED, @1); }
     | ';'      { $$ = NULL; }
     ;
 
@@ -307,7 +305,6 @@ extents
 initialiser
     : expression
     | braces   { $$ = $1; }
-    | UNPARSED { $$ = LEAF(UNPARSED, @1); }
     ;
 
 braces

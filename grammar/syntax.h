@@ -11,9 +11,6 @@ typedef struct {
     Span token;        /* the latest one */
     Span before_token; /* the one before it */
     int first_token;   /* tells the parser its goal; 0 once sent */
-    int last_kind;     /* of the latest token */
-    bool skips_bodies; /* of library functions and tables */
-    int open_braces;   /* while skipping one */
     bool in_pragma;
     Node *result;
 } Reader;

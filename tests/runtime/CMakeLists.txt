@@ -76,7 +76,7 @@ kdsl_add_device_test(runtime.upgrade DEVICES shim COMMAND ${CMAKE_CURRENT_SOURCE
     $<TARGET_FILE:kdsl_nvrtc_shim> $<TARGET_FILE:test_host>)
 
 add_test_program(failures kdsl_jit_objects kdsl_translator kdsl_runtime_objects kdsl_nvrtc_shim)
-target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=dlopen)
+target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=dlopen)
 kdsl_add_device_test(runtime.failures COMMAND test_failures DEVICES shim)
 
 # ThreadSanitizer needs the library's own code built for it, and cannot join another sanitizer.

@@ -2,6 +2,7 @@
  * must give a status and a message, and release all handles; LeakSanitizer watches the memory. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "cuda_shim.h"
 #include "kernels.h"
@@ -24,6 +25,13 @@ FAILING(malloc, (size_t size), (size))
 FAILING(calloc, (size_t count, size_t size), (count, size))
 FAILING(realloc, (void *memory, size_t size), (memory, size))
 // NOLINTEND(bugprone-macro-parentheses)
+
+void *__real_mmap(void *at, size_t size, int access, int flags, int file, off_t offset);
+void *__wrap_mmap(void *at, size_t size, int access, int flags, int file, off_t offset);
+void *__wrap_mmap(void *at, size_t size, int access, int flags, int file, off_t offset) {
+    return --allocations_left == 0 ? MAP_FAILED
+                                   : __real_mmap(at, size, access, flags, file, offset);
+}
 
 static const char *uninstalled = "nothing"; /* libraries with this in their name do not open */
 

@@ -45,7 +45,6 @@ typedef enum {
 
     NODE_FUNCTION, /* templates, type, name, items (parameters), clauses, body */
     NODE_CLAUSE,   /* name (`over`, `group`), items: declarators with their bound as value */
-    NODE_UNPARSED, /* the body of a library function or table, parsed when first needed */
     NODE_IMPORT    /* value */
 } NodeKind;
 
@@ -133,9 +132,9 @@ size_t node_count(const Node *first);
 /* Whether two expressions are written alike and, having no side effects, are equal. */
 bool same_expression(const Node *a, const Node *b);
 
-typedef enum { PARSE_FILE, PARSE_BLOCK, PARSE_VALUE, PARSE_INSTANCE } ParseGoal;
+typedef enum { PARSE_FILE, PARSE_VALUE, PARSE_INSTANCE } ParseGoal;
 
-/* The declarations, block, initialiser or instance name (as a call) in `span`. After a syntax
+/* The declarations, initialiser or instance name (as a call) in `span`. After a syntax
  * error the tree has holes, and must not be checked. */
 Node *parse(Context *context, Span span, ParseGoal goal);
 

@@ -127,7 +127,7 @@ static Operand call_by_component(Checker *checker, const Symbol *overloads, Call
 }
 
 Operand call_library(Checker *checker, Call call) {
-    const Symbol *overloads = map_find_name(&checker->library, call.name);
+    const Symbol *overloads = library_symbol(checker, call.name);
     if (overloads && overloads->kind != SYMBOL_FUNCTION) overloads = NULL;
     Match match = best_match(checker, overloads, &call);
     for (size_t k = 0; k < call.count && !match.callee.node; k++)
@@ -163,7 +163,7 @@ Operand call_function(Checker *checker, Call call) {
     Match match = best_match(checker, users, &call);
     if (match.callee.node) return call_match(checker, &match, call);
 
-    const Symbol *library = map_find_name(&checker->library, call.name);
+    const Symbol *library = library_symbol(checker, call.name);
     while (library && library->is_private && !in_library) library = library->next;
     if (users &&
         !best_match(checker, library && library->kind == SYMBOL_FUNCTION ? library : NULL, &call)

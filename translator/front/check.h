@@ -97,6 +97,8 @@ struct Checker {
     unsigned frame_count, depth;
     Map users, library, locals; /* symbols by name */
     LIST(Symbol *) user_symbols, library_symbols;
+    Map unparsed; /* the library's declarations, by name */
+    LIST(void **) unparsed_slots;
     Map definitions; /* the types of file-scope structs and enums, by node */
     Map instances, kernel_nodes, kernel_instances, imports, described_types;
     LIST(Node *) kernels;
@@ -146,6 +148,11 @@ typedef struct {
 } Discarded;
 Discarded start_discarding(Checker *checker);
 void stop_discarding(Checker *checker, Discarded discarded);
+
+/* library.c */
+void index_library(Checker *checker);
+Symbol *library_symbol(Checker *checker, const char *name);
+void load_whole_library(Checker *checker);
 
 /* module.c, header.c */
 Source *add_source(Checker *checker, const char *path, const char *text, size_t length);

@@ -145,8 +145,7 @@ static Operand check_global(Checker *checker, const Symbol *symbol) {
     const Type *type = base_type(checker, symbol->declaration);
     if (declarator->kind != NODE_DECLARATOR) return (Operand){.type = type};
     if (symbol->state == RESOLVED) return symbol->operand; /* by its enum */
-    if (declarator->value && declarator->value->kind == NODE_UNPARSED)
-        declarator->value = parse(checker->context, declarator->value->span, PARSE_VALUE);
+
     if (type) type = check_extents(checker, type, declarator);
     if (flags & IS_TYPEDEF) return (Operand){.type = type};
     if (!(flags & IS_CONST) || (flags & IS_SHARED) || !declarator->value) {

@@ -54,9 +54,6 @@ static void check_body(Checker *checker, const Callee *callee, const Space *spac
     function->instance = distinction(checker, callee, instance->formals);
     make_parameters_assignable(checker, node);
 
-    if (node->body->kind == NODE_UNPARSED)
-        node->body = parse(checker->context, node->body->span, PARSE_BLOCK);
-    if (!node->body) longjmp(*checker->arena->escape, 1);
     check_statements(checker, node->body->items);
     if (function->result != TYPE(VOID) && function->result != TYPE(ERROR) &&
         block_continues(&function->body)) {
@@ -116,7 +113,7 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
 
 Function *library_group_function(Checker *checker, const char *name, const Type *type,
                                  uint32_t group_size, uint32_t count) {
-    const Symbol *symbol = map_find_name(&checker->library, name);
+    const Symbol *symbol = library_symbol(checker, name);
     Callee callee = {symbol->node, {{.type = type}, {.value = group_size}, {.value = count}}};
     Space spaces[] = {SPACE_PRIVATE, SPACE_PRIVATE};
     Instance *instance = instantiate(checker, &callee, spaces, (Span){0});
@@ -132,7 +129,7 @@ Function *library_function(Checker *checker, const char *name, Instr *const *arg
         operands[k] = (Operand){.type = arguments[k]->type};
         spaces[k] = arguments[k]->space;
     }
-    const Symbol *symbol = map_find_name(&checker->library, name);
+    const Symbol *symbol = library_symbol(checker, name);
     Call call = {name, operands, count, symbol->span, TYPE(DOUBLE), true};
     Match match = best_match(checker, symbol, &call);
     Instance *instance = instantiate(checker, &match.callee, spaces, (Span){0});

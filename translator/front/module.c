@@ -1,10 +1,8 @@
 /* Loads source files and their imports, and declares what is at file scope. */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "front/check.h"
-#include "stdlib/embedded.h"
 
 typedef struct {
     bool is_loading;
@@ -211,11 +209,7 @@ Checker *checker_new(Context *context) {
     Checker *checker = NEW(context->arena, Checker);
     checker->context = checker->builder.context = context;
     checker->arena = context->arena;
-    for (const EmbeddedFile *file = library_files; file->name; file++) {
-        Source *source = new_source(checker, file->name, (const char *)file->text, file->length);
-        source->is_library = true;
-        load_source(checker, source, 0);
-    }
+    index_library(checker);
     return checker;
 }
 
@@ -227,24 +221,4 @@ const ProgramFile *loaded_files(const Checker *checker, size_t *count) {
 const KernelOutline *kernel_outlines(const Checker *checker, size_t *count) {
     *count = checker->outlines.count;
     return checker->outlines.items;
-}
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-const char *const *library_names(Checker *checker, size_t *count) {
-    Names names = {0};
-    Map seen = {0};
-    for (size_t k = 0; k < checker->library_symbols.count; k++) {
-        Symbol *symbol = checker->library_symbols.items[k];
-        if (symbol->kind != SYMBOL_FUNCTION || symbol->is_private ||
-            starts_with(symbol->name, "operator") || map_find_name(&seen, symbol->name))
-            continue;
-        *map_name_slot(checker->arena, &seen, symbol->name) = symbol;
-        PUSH(checker->arena, names, symbol->name);
-    }
-    if (names.count) qsort((void *)names.items, names.count, sizeof *names.items, compare_names);
-    *count = names.count;
-    return names.items;
 }

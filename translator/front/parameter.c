@@ -30,8 +30,8 @@ static Instr *add_extent(Checker *checker, const char *name) {
 /* The library's constants do not count, so that an extent can be called I. */
 static bool declares_extent(Checker *checker, const Node *value) {
     if (!value || value->kind != NODE_NAME || find_local(checker, value->name)) return false;
-    const Symbol *symbol = map_find_name(
-        checker->frame->is_library ? &checker->library : &checker->users, value->name);
+    const Symbol *symbol = checker->frame->is_library ? library_symbol(checker, value->name)
+                                                      : map_find_name(&checker->users, value->name);
     return !symbol || symbol->kind != SYMBOL_VALUE;
 }
 

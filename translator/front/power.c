@@ -38,7 +38,7 @@ Operand raise_integer(Checker *checker, Operand base, Operand exponent, Span spa
 
 /* The overload of constant_power for this base. */
 static Node *constant_power_for(Checker *checker, const Type *base) {
-    const Symbol *symbol = map_find_name(&checker->library, "constant_power");
+    const Symbol *symbol = library_symbol(checker, "constant_power");
     while (symbol && (symbol->node->items->type->kind == NODE_COMPLEX) != type_is(base, COMPLEXES))
         symbol = symbol->next;
     return symbol ? symbol->node : NULL;

@@ -107,7 +107,7 @@ Symbol *find_symbol(Checker *checker, const char *name) {
     Symbol *symbol = find_local(checker, name);
     if (!symbol && !in_library) symbol = map_find_name(&checker->users, name);
     if (!symbol || symbol->kind == SYMBOL_FOREIGN) {
-        Symbol *built_in = map_find_name(&checker->library, name);
+        Symbol *built_in = library_symbol(checker, name);
         if (built_in && (in_library || !built_in->is_private)) symbol = built_in;
     }
     if (symbol && symbol->state != RESOLVED) resolve_global(checker, symbol);
@@ -129,6 +129,7 @@ static const char *similar_name(Checker *checker, const char *name) {
     for (size_t k = 0; k < checker->user_symbols.count; k++)
         if (is_typo_of(name, checker->user_symbols.items[k]->name))
             return checker->user_symbols.items[k]->name;
+    load_whole_library(checker);
     for (size_t k = 0; k < checker->library_symbols.count; k++) {
         const Symbol *symbol = checker->library_symbols.items[k];
         if (!symbol->is_private && is_typo_of(name, symbol->name)) return symbol->name;
