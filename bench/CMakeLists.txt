@@ -61,3 +61,5 @@ target_link_libraries(bench_quartic PRIVATE OpenMP::OpenMP_C)
 
 kdsl_add_benchmark(kernels kernels.c kernels_opencl.c PEERS kernels_peers.cu TEXTS kernels_peers.cl)
 target_link_libraries(bench_kernels PRIVATE OpenCL::OpenCL)
+
+kdsl_add_benchmark(modes modes.c)
