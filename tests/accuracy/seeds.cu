@@ -18,8 +18,6 @@ INSTRUCTION(rsqrt_seed, double, "d", "rsqrt.approx.ftz.f64")
 INSTRUCTION(sqrt_seed, float, "f", "sqrt.approx.ftz.f32")
 INSTRUCTION(exp2_seed, float, "f", "ex2.approx.ftz.f32")
 INSTRUCTION(log2_seed, float, "f", "lg2.approx.ftz.f32")
-INSTRUCTION(sin_seed, float, "f", "sin.approx.ftz.f32")
-INSTRUCTION(cos_seed, float, "f", "cos.approx.ftz.f32")
 
 __device__ double relative(double seed, double exact) {
     return fabs(seed / exact - 1);
@@ -76,8 +74,6 @@ int main() {
     holds &= CHECK(float, log2_seed, log2(x), absolute, 0.5, 2, -22);
     holds &= CHECK(float, log2_seed, log2(x), relative, 0x1p-126, 0.5, -22);
     holds &= CHECK(float, log2_seed, log2(x), relative, 2, 0x1.fffffep127, -22);
-    holds &= CHECK(float, sin_seed, sin(x), absolute, -M_PI, M_PI, -20.5);
-    holds &= CHECK(float, cos_seed, cos(x), absolute, -M_PI, M_PI, -20.5);
     holds &= CHECK(double, rcp_seed, 1 / x, relative, 0x1p-1022, 0x1p1021, -19.9);
     holds &= CHECK(double, rsqrt_seed, 1 / sqrt(x), relative, 0x1p-1022, 0x1p1023, -19.9);
     return holds ? 0 : 1;

@@ -53,8 +53,6 @@ static const Spelling spellings[] = {
     SEED(OP_SQRT_SEED, FLOATS, "sqrt_seed", "sqrt.approx.ftz.f32", "f"),
     SEED(OP_EXP2_SEED, FLOATS, "exp2_seed", "ex2.approx.ftz.f32", "f"),
     SEED(OP_LOG2_SEED, FLOATS, "log2_seed", "lg2.approx.ftz.f32", "f"),
-    SEED(OP_SIN_SEED, FLOATS, "sin_seed", "sin.approx.ftz.f32", "f"),
-    SEED(OP_COS_SEED, FLOATS, "cos_seed", "cos.approx.ftz.f32", "f"),
 
     CALL(OP_POPCOUNT, INTS | UINTS, "__popc($0)"),
     CALL(OP_POPCOUNT, LONGS | ULONGS, "__popcll($0)"),

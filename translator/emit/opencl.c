@@ -75,8 +75,6 @@ static const Spelling spellings[] = {
     SEED(OP_SQRT_SEED, FLOATS, "sqrt_seed", "sqrt.approx.ftz.f32", "f", "sqrt(x)"),
     SEED(OP_EXP2_SEED, FLOATS, "exp2_seed", "ex2.approx.ftz.f32", "f", "exp2(x)"),
     SEED(OP_LOG2_SEED, FLOATS, "log2_seed", "lg2.approx.ftz.f32", "f", "log2(x)"),
-    SEED(OP_SIN_SEED, FLOATS, "sin_seed", "sin.approx.ftz.f32", "f", "sin(x)"),
-    SEED(OP_COS_SEED, FLOATS, "cos_seed", "cos.approx.ftz.f32", "f", "cos(x)"),
 
     CAST(OP_POPCOUNT, WORDS, "(int)popcount($0)"),
     CAST(OP_CLZ, WORDS, "(int)clz($0)"),

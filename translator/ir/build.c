@@ -74,12 +74,17 @@ static Instr **known_slot(Builder *builder, const Instr *instr) {
                               (FIXED + instr->count) * sizeof *key);
 }
 
+/* A folded seed is not the portable one, and whether it is constant may depend on the variant. */
+static bool may_fold(const Context *context, Op op) {
+    return context->options.math != MATH_REPRODUCIBLE || op < OP_RCP_SEED || op >= OP_RARE;
+}
+
 Instr *build(Builder *builder, Instr model) {
     if (!model.type) model.type = result_type(&model);
     if (model.op == OP_ELEMENT || model.op == OP_MEMBER) model.space = model.operands[0]->space;
     if (!model.span.source) model.span = builder->span;
 
-    bool has_constant_operands = model.count > 0;
+    bool has_constant_operands = model.count > 0 && may_fold(builder->context, model.op);
     for (unsigned k = 0; k < model.count; k++)
         has_constant_operands &= is_constant(model.operands[k]);
     Instr *simpler = has_constant_operands ? fold(builder->context, &model, model.operands) : NULL;

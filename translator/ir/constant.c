@@ -157,8 +157,6 @@ static double real_result(Op op, double a, double b, double c, const Type *type)
     case OP_RSQRT_SEED: return (double)(1 / sqrtl(a));
     case OP_EXP2_SEED: return exp2(a);
     case OP_LOG2_SEED: return log2(a);
-    case OP_SIN_SEED: return sin(a);
-    case OP_COS_SEED: return cos(a);
     default: return sqrt(a);
     }
 }

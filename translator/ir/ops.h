@@ -75,8 +75,6 @@ typedef enum { GIVES_SAME, GIVES_BOOL, GIVES_INT, GIVES_DOUBLE, GIVES_OTHER } Re
     X(SQRT_SEED, "sqrt_seed", FLOATS, SAME, 1, 0, PURE)                                          \
     X(EXP2_SEED, "exp2_seed", FLOATS, SAME, 1, 0, PURE)                                          \
     X(LOG2_SEED, "log2_seed", FLOATS, SAME, 1, 0, PURE)                                          \
-    X(SIN_SEED, "sin_seed", FLOATS, SAME, 1, 0, PURE)                                            \
-    X(COS_SEED, "cos_seed", FLOATS, SAME, 1, 0, PURE)                                            \
     X(RARE, "rare", BOOLS, SAME, 1, 0, PURE) /* the guard of a careful path */                   \
                                                                                                  \
     X(CONVERT, "convert", SCALARS, OTHER, 1, 0, PURE) /* integers wrap; reals saturate */        \
