@@ -8,6 +8,10 @@ foreach(part aggregates atomic_integers atomic_reals checks constants conversion
     kdsl_add_source_tests(language.${part} ${part}.kdsl)
 endforeach()
 
+# Proofs are the same for every device, and the shim is the quickest to build for.
+kdsl_add_device_test(language.proofs DEVICES shim COMMAND env KDSL_SHIM_SKIP_NVRTC=1
+    $<TARGET_FILE:kdsl_runner> ${CMAKE_CURRENT_SOURCE_DIR}/proofs.kdsl)
+
 add_executable(language_host test_host.c)
 kdsl_add_kernels(language_host host.kdsl)
 target_include_directories(language_host PRIVATE ../runtime)
