@@ -156,8 +156,11 @@ def small_as(scope, type):
 def small(scope):
     if scope.depth <= 0 or scope.chance(0.3):
         return small_leaf(scope)
-    scope = scope.deeper()
-    a = small(scope)
+    return grown(scope.deeper(), small(scope.deeper()))
+
+
+def grown(scope, a):
+    """One more operation on a small integer."""
     type = promoted(a.type)
     if scope.chance(0.1):
         return cast(scope.pick(INTEGERS[:-1]), a)
@@ -167,15 +170,17 @@ def small(scope):
     if scope.chance(0.05):
         edge = scope.pick([type.lowest, type.highest, INT.highest]) + scope.between(-3, 3)
         return binary(type, scope.pick("+-"), a, constant(type, values.wrapped(type, edge)))
-    if scope.chance(0.07):
-        lazy = scope.but(is_uniform=False)
-        return tree.conditional(guard(lazy), cast(LONG, a), small_as(lazy, LONG))
+    if scope.chance(0.1):
+        sides = [cast(LONG, a), small_as(scope, LONG)]
+        return tree.conditional(guard(scope), *sides[:: scope.pick([1, -1])])
     name = scope.pick([*values.BINARY, *values.SHIFTS, *values.EXTREMES, "+", "+", "+", "-", "-"])
     b = small_leaf(scope) if name in values.DIVISIONS else small(scope)
     if name in values.SHIFTS or is_constant(b) or scope.chance(0.4):
         b = untyped(a.type, scope.pick([1, 1, 2, 2, 3, 4, 7, -2 if a.type.signed else 5]))
-    type = common(a.type, b.type)
-    return binary(type, name, a if a.type in WORDS else cast(INT, a), b)
+    type, a = common(a.type, b.type), a if a.type in WORDS else cast(INT, a)
+    if name in ("-", "min", "max") and scope.chance(0.4):
+        a, b = b, a
+    return binary(type, name, a, b)
 
 
 @rule(3, "bool")

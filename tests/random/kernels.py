@@ -12,7 +12,7 @@ import library
 import statements
 import tree
 import values
-from probes import Probe, guarded
+from probes import Probe, guarded, varying
 from scope import Program, Scope
 from tree import Item, Variable
 from values import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, Type, Unfit, array_of, data_text, zero
@@ -103,20 +103,26 @@ class Total:
 class Case:
     def __init__(self, seed, size):
         self.seed, self.family = seed, FAMILIES[seed % len(FAMILIES)]
+        self.has_probes = self.family in ("proof", "launch")
         random = Random(seed)
         self.program = Program(random, [FLOAT, DOUBLE][: random.choice([1, 2, 2])])
         self.scope = scope = Scope(self.program, [], jumps=frozenset({"return"}))
         self.inputs = {}  # the value of each variable that the kernel is given
         self.parameters, self.outputs, self.shared, self.probes = [], [], [], []
 
+        self.is_straight = self.family == "plain" and scope.chance(0.2)
         self.choose_ranges()
         self.tables = self.make_declarations()
         self.make_parameters()
         if self.group_shape:
             self.make_shared_memory()
-        if self.family in ("proof", "launch"):
-            scope.extras.append((30, self.make_probe))
+        if self.has_probes:
+            self.most_probes = 96 if self.family == "proof" else 24
+            scope.extras.append((40, self.make_probes))
             scope.depth = 2
+
+        if self.is_straight:  # which lets a thread take several items at once
+            scope.nesting, scope.jumps, size = 0, frozenset(), 3
 
         made = [self.make_shared_writes(scope) for _ in self.shared[1:] if scope.chance(0.7)]
         made += statements.statements(scope, size)
@@ -133,8 +139,8 @@ class Case:
         if has_group:
             self.program.group_size = math.prod(self.group_shape)
             self.shape = scope.pick([[2], [2], [3], [1, 2]])
-        elif scope.chance(0.06):  # more than a block's worth
-            self.shape = scope.pick([[270], [2, 140]])
+        elif self.is_straight or scope.chance(0.03):  # more than a block's worth
+            self.shape = scope.pick([[270], [2, 140], [23, 47]][: 2 + self.is_straight])
         else:
             self.shape = scope.pick([[7], [13], [40], [3, 5], [5, 2], [2, 3, 4]])
         self.extents = [
@@ -158,7 +164,7 @@ class Case:
         ]
         self.inputs.update({table: scope.data(table.type) for table in tables})
         scope.variables += tables
-        for _ in range(scope.between(2, 6) if self.family in ("plain", "group") else 2):
+        for _ in range(2 if self.has_probes else scope.between(2, 6)):
             self.program.functions.append(statements.function(scope))
         return [*tables, library.EXTREMES]
 
@@ -186,7 +192,9 @@ class Case:
 
         scope.variables += self.extents + self.indices
         scope.trace = self.add_output("trace", ULONG)
-        for _ in range(scope.between(1, 3)):
+        if self.has_probes:  # what they give differs from run to run, so nothing may depend on it
+            scope.variables.remove(scope.trace)
+        for _ in range(scope.between(1, 3) * (not self.has_probes)):
             self.add_output(scope.unique_name("out"), scope.storage_type())
         count = scope.between(0, 3)
         self.totals = [Total(scope, f"total{k}", scope.chance(0.5)) for k in range(count)]
@@ -250,23 +258,22 @@ class Case:
 
         return tree.statement("barrier();\n@barrier();\n", run, tree.block(made))
 
-    def make_probe(self, scope):
-        kinds = ["parameter"] * 3 + ["table", "table", "conversion", "divisor"]
-        kind = "launch" if self.family == "launch" else scope.pick(kinds)
-        if kind == "launch" and len(self.probes) >= 6:
-            return None
-        extent = scope.pick(self.extents)
-
-        def make(scope):
-            number = len(self.probes) + 1
-            self.probes.append(Probe(scope, number, kind, (extent, self.inputs[extent])))
+    def make_probes(self, scope):
+        def make(operand):
+            kinds = ["parameter"] * 3 + ["table"] * 3 + ["conversion", "divisor"]
+            kind = "launch" if self.family == "launch" else scope.pick(kinds)
+            extent, number = scope.pick(self.extents), len(self.probes) + 1
+            self.probes.append(Probe(scope, number, kind, (extent, self.inputs[extent]), operand))
             return self.probes[-1].node
 
-        return (
-            guarded(scope, make)
-            if scope.chance(0.5)
-            else make(scope.but(depth=scope.between(0, 3)))
-        )
+        made, recent = [], [variable for variable in scope.variables if variable.small][-2:]
+        for _ in range(min(self.most_probes - len(self.probes), self.most_probes // 12)):
+            subject = scope.pick([scope.pick(self.indices), *recent])
+            if scope.chance(0.35):
+                made.append(guarded(scope, subject, make))
+            else:
+                made.append(make(varying(scope, subject, scope.pick([0, 1, 1, 1, 2, 2, 3]))))
+        return made and tree.sequence(made)
 
     # ---- Running ----
 
@@ -368,12 +375,12 @@ class Case:
         arguments |= {
             output.name: output.argument(self.shape + self.group_shape) for output in outputs
         }
-        arguments |= {k: v for probe in probes for k, v in probe.arguments().items()} | {"armed": 0}
+        arguments["armed"] = 0
 
         def run(changes):
             return "//! run " + " ".join(f"{k}={v}" for k, v in (arguments | changes).items())
 
-        lines.append(run({}))
+        lines.append(run({k: v for probe in probes for k, v in probe.arguments().items()}))
         for result in results:  # the tolerance only frees the sign of a zero
             data = data_text(array_of(result.type, 0), result.result())
             lines.append(f"//! gives {result.name}={data} within 1e-30")

@@ -20,19 +20,22 @@ MAX_SPAN = 200
 ROOM = 40  # for the other launch probes, whose conditions must not hide that of the one on trial
 
 
-def guarded(outer, make_probe):
-    """A probe of one variable, on one side of a test of that variable."""
-    scope = outer.divergent().inner(depth=2)
-    value = expressions.small(scope)
+def varying(scope, subject, steps):
+    """A few operations on a variable, so that the compiler has a fair chance of a tight bound."""
+    node = tree.load(tree.named(subject))
+    for _ in range(steps):
+        node = expressions.grown(scope.but(depth=0), node)
+    return node
+
+
+def guarded(outer, subject, make_probe):
+    """A probe of a variable, on one side of a test of that variable."""
+    scope = outer.divergent().inner(depth=1)
+    value = varying(scope, subject, scope.between(0, 1))
     subject = tree.Variable(scope.unique_name("at"), value.type, small=True)
-    others = [v for v in scope.variables if v.small]
-    near = scope.but(variables=[*[subject] * 4, scope.pick(others), subject, subject], depth=1)
 
     def comparison():
-        sides = [
-            expressions.small(near.but(depth=scope.chance(0.3))),
-            expressions.small(scope.but(depth=1)),
-        ]
+        sides = [varying(scope, subject, scope.chance(0.3)), expressions.small(scope)]
         if scope.chance(0.4):
             sides[1] = tree.untyped(sides[0].type, scope.between(0, 5))
         return expressions.compared(scope.pick(COMPARISONS), *sides[:: scope.pick([1, -1])])
@@ -40,23 +43,24 @@ def guarded(outer, make_probe):
     test = comparison()
     if scope.chance(0.5):
         test = tree.logical(scope.pick(["&&", "||"]), test, comparison())
-    sides = [tree.block([]), tree.block([make_probe(near)])]
+    probe = make_probe(varying(scope, subject, scope.between(0, 1)))
+    sides = [tree.block([]), tree.block([probe])]
     branch = tree.branch(test, *sides[scope.between(0, 1) :])
     return tree.sequence([tree.declaration(subject, value), branch])
 
 
 class Probe:
-    def __init__(self, scope, number, kind, extent):
+    def __init__(self, scope, number, kind, extent, operand):
         self.number, self.kind, self.name = number, kind, f"probe{number}"
         self.extent_name, self.extent_value = extent
-        self.miss = None if kind == "launch" else scope.pick([None, "low", "high", "high"])
-        if kind == "divisor":
-            self.miss = scope.pick(["low", "high"])
+        self.miss = scope.pick(["low", "low", "high", "high", "high"])
+        if kind == "launch" or (kind != "divisor" and scope.chance(0.1)):
+            self.miss = None
         self.narrow = scope.pick([CHAR, UCHAR, SHORT, USHORT, INT, UINT])
         self.has_rows = scope.chance(0.3)
-        operand = expressions.small_as(scope, scope.pick([INT, LONG, LONG]))
         self.seen = set()
 
+        operand = operand if operand.type in (INT, LONG) else tree.cast(LONG, operand)
         self.use = tree.fixed(tree.operation(LONG, "@", self.record, operand))
         self.node = statements.noting(scope, self.use)
         if self.miss:
@@ -105,7 +109,7 @@ class Probe:
         extent = f"{self.extent_name} + {size - self.extent_value}"
         if self.kind == "launch":
             extent, self.use.form = f"size{self.number}", f"{name}[@ + offset{self.number}]"
-        self.parameter = f"const long {name}[{extent}]" + "[2]" * self.has_rows
+        self.parameter = f"long {name}[{extent}]" + "[2]" * self.has_rows
         self.use.form += "[1]" * self.has_rows
         if self.kind == "launch":
             self.parameter += f", {self.offset_type()} offset{self.number}"
@@ -116,28 +120,32 @@ class Probe:
     def is_on(self, line):
         return "note(" in line and re.search(rf"\b{self.name}\b", line)
 
-    def arguments(self, before=0, after=0):
-        """With this many entries to spare at each end, or too few."""
-        if not self.parameter:
+    def arguments(self):
+        """For the run in which nothing faults."""
+        if not self.parameter or self.miss:
             return {}
-        entries = [0] * (len(self.entries) + before + after) if before or after else self.entries
-        rows = [f"[0,{entry}]" if self.has_rows else str(entry) for entry in entries]
-        found = {self.name: f"[{','.join(rows)}]"}
-        if self.kind == "launch":
-            found[f"offset{self.number}"] = self.offset + before
-        return found
+        rows = [f"[0,{entry}]" if self.has_rows else str(entry) for entry in self.entries]
+        return {self.name: f"[{','.join(rows)}]"} | self.room(0, 0)
+
+    def room(self, before, after):
+        """Arguments that leave it this many entries to spare at each end, or too few."""
+        size, offset = len(self.entries) + before + after, self.offset + before
+        found = {f"size{self.number}": size, f"offset{self.number}": offset}
+        return found if self.kind == "launch" else {}
 
     def failures(self, probes):
         """For each run in which it faults, the arguments to change and part of the message."""
+        armed = {k: v for probe in probes for k, v in probe.arguments().items()}
+        armed["armed"] = self.number
         if self.kind == "launch":
-            roomy = {k: v for probe in probes for k, v in probe.arguments(ROOM, ROOM).items()}
-            yield roomy | self.arguments(-1, ROOM), "index -1 "
-            yield roomy | self.arguments(ROOM, -1), f"index {ROOM + len(self.entries) - 1} "
+            roomy = {k: v for probe in probes for k, v in probe.room(ROOM, ROOM).items()}
+            yield roomy | self.room(-1, ROOM), "index -1 "
+            yield roomy | self.room(ROOM, -1), f"index {ROOM + len(self.entries) - 1} "
             type = self.offset_type()
             for offset in [type.lowest] + [self.offset + ROOM + 2**32] * (type is LONG):
                 yield roomy | {f"offset{self.number}": offset}, "out of range"
         elif self.miss and self.kind == "divisor":
-            yield {"armed": self.number}, "by zero"
+            yield armed, "by zero"
         elif self.miss:
             start = "" if self.kind == "conversion" else "index "
-            yield {"armed": self.number}, f"{start}{self.culprit + self.offset} "
+            yield armed, f"{start}{self.culprit + self.offset} "
