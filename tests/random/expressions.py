@@ -198,16 +198,19 @@ def index_below(scope, extent):
         index = expression(scope.deeper(), scope.pick(INTEGERS[:-1]))
     if is_constant(index) or (is_fixed and scope.chance(0.3)):
         return constant(INT, scope.between(0, extent - 1) if is_fixed else 0)
+    bare = small_leaf(scope)
+    if scope.chance(0.3) and not is_constant(bare):
+        step = untyped(bare.type, 1)
+        return scope.pick([bare, bare, binary(promoted(bare.type), scope.pick("+-"), bare, step)])
     size = untyped(LONG, extent) if is_fixed else tree.fixed(load(tree.named(extent)))
     form, function = scope.pick(
         [
             ("mod(long(@), @)", lambda k, n: k % n),
             ("long(uint(@) % @)", lambda k, n: k % 2**32 % n),
             ("clamp(long(@), 0, @ - 1)", lambda k, n: min(max(k, 0), n - 1)),
-            (None, None),
         ]
     )
-    return operation(LONG, form, function, index, size) if form else index
+    return operation(LONG, form, function, index, size)
 
 
 # ---- Any type ----

@@ -125,7 +125,8 @@ const Target opencl_target = {
 
     .scalars = {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float",
                 "double"},
-    .infinities = {"INFINITY", "HUGE_VAL"},
+    .infinities = {"__builtin_huge_valf()",
+                   "__builtin_huge_val()"}, /* NVIDIA's INFINITY is a call */
     .nans = {"__builtin_nanf(\"\")", "__builtin_nan(\"\")"},
     .long_suffix = "L",
     .long_modifier = "l",
