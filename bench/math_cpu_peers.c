@@ -1,5 +1,4 @@
-/* The math benchmark's peers on a CPU: the C library under OpenMP, and PyOpenCL's complex header.
- */
+/* The math benchmark's peers on a CPU: the C library under OpenMP, and PyOpenCL's header. */
 #include "math_cpu_peers.h"
 
 #include <stdio.h>
@@ -9,41 +8,28 @@
 
 #define abs fabs
 #define T(x) ((Real)(x))
-#define LOOP(identifier, kind, domain, text, expression)              \
-    case identifier:                                                  \
-        _Pragma("omp parallel for") for (int i = 0; i < count; i++) { \
-            Complex z = first[i], w = second[i];                      \
-            (void)w;                                                  \
-            ((__typeof__(expression) *)results)[i] = (expression);    \
-        }                                                             \
-        break;
-
-static void evaluate_floats(MathFunction function, const float complex *first,
-                            const float complex *second, void *results, int count) {
-    typedef float Real;
-    typedef float complex Complex;
-    switch (function) {
-        MATH_COMPLEX_FUNCTIONS(LOOP)
-    default: break;
+#define LOOP(name, type, expression)                                                    \
+    static void name(const void *first, const void *second, void *results, int count) { \
+        typedef type Real;                                                              \
+        typedef type complex Complex; /* NOLINT(bugprone-macro-parentheses) */          \
+        _Pragma("omp parallel for") for (int i = 0; i < count; i++) {                   \
+            Complex z = ((const Complex *)first)[i], w = ((const Complex *)second)[i];  \
+            (void)w, (void)T(0);                                                        \
+            ((__typeof__(expression) *)results)[i] = (expression);                      \
+        }                                                                               \
     }
-}
+#define LOOPS(identifier, kind, domain, text, expression) \
+    LOOP(identifier##_in_float, float, expression)        \
+    LOOP(identifier##_in_double, double, expression)
+MATH_COMPLEX_FUNCTIONS(LOOPS)
 
-static void evaluate_doubles(MathFunction function, const double complex *first,
-                             const double complex *second, void *results, int count) {
-    typedef double Real;
-    typedef double complex Complex;
-    switch (function) {
-        MATH_COMPLEX_FUNCTIONS(LOOP)
-    default: break;
-    }
-}
+#define ENTRY(identifier, ...) [identifier] = {identifier##_in_float, identifier##_in_double},
+static void (*const loops[][2])(const void *, const void *, void *,
+                                int) = {MATH_COMPLEX_FUNCTIONS(ENTRY)};
 
 void c_library_evaluate(MathFunction function, bool is_double, const void *first,
                         const void *second, void *results, int count) {
-    if (is_double)
-        evaluate_doubles(function, first, second, results, count);
-    else
-        evaluate_floats(function, first, second, results, count);
+    loops[function][is_double](first, second, results, count);
 }
 
 char *pyopencl_source(MathFunction function, bool is_double, const char *header) {

@@ -1,5 +1,4 @@
-/* The math benchmark's peers on a CPU: the C library under OpenMP, and PyOpenCL's complex header.
- */
+/* The math benchmark's peers on a CPU: the C library under OpenMP, and PyOpenCL's header. */
 #ifndef KDSL_BENCH_MATH_CPU_PEERS_H
 #define KDSL_BENCH_MATH_CPU_PEERS_H
 

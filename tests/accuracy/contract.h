@@ -1,5 +1,4 @@
-/* What a result has to be, and how far one is from that. docs/accuracy.md says the same in words.
- */
+/* What a result has to be, and how far one is from that: docs/accuracy.md as code. */
 #ifndef KDSL_ACCURACY_CONTRACT_H
 #define KDSL_ACCURACY_CONTRACT_H
 

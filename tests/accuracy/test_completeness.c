@@ -1,5 +1,4 @@
-/* Shows that the accuracy tests leave nothing out, and that their judge can tell wrong from right.
- */
+/* Shows that the accuracy tests leave nothing out, and that their judge tells wrong from right. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
