@@ -197,15 +197,16 @@ static double time_python_peers(int count) {
     return pclose(output) == 0 ? best : NAN;
 }
 
-/* From the file to the source of every variant for one target, with nothing kept between runs. */
+/* From the file to what `kdsl compile --target` prints, with nothing kept between runs. */
 static double time_translator(kdsl_target target) {
     double milliseconds[TRANSLATIONS];
     for (int run = 0; run < TRANSLATIONS; run++) {
         kdsl_program *program;
-        const kdsl_kernel_descriptor *descriptor;
+        const char *source;
         double start = bench_seconds();
         bench_check(kdsl_program_from_file(source_path, NULL, &program));
-        bench_check(kdsl_program_describe(program, instance, 1U << target, &descriptor));
+        bench_check(kdsl_program_source(program, target,
+                                        (kdsl_names){(const char *[]){instance}, 1}, &source));
         kdsl_program_free(program);
         milliseconds[run] = 1e3 * (bench_seconds() - start);
     }

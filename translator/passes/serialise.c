@@ -128,6 +128,18 @@ static Instr *row_or_column(const Serialiser *serialiser, const Instr *old) {
                                                : NULL;
 }
 
+/* LLVM vectorises only loads and stores of scalars. `value` is null for a load. */
+static Instr *access_by_parts(Builder *builder, Instr *reference, Instr *value) {
+    const Type *type = reference->type;
+    if (!type_is(type, COMPLEXES | VECTORS))
+        return value ? BUILD(builder, STORE, reference, value) : BUILD(builder, LOAD, reference);
+    Instr *parts[4];
+    for (unsigned k = 0; k < type->count; k++)
+        parts[k] = access_by_parts(builder, build_member(builder, reference, k),
+                                   value ? build_extract(builder, value, k) : NULL);
+    return value ? NULL : build_make(builder, type, parts);
+}
+
 static Instr *replace(Rewriter *rewriter, Instr *old) {
     Serialiser *serialiser = (Serialiser *)rewriter;
     ThreadStorage *storage = &serialiser->storage;
@@ -147,6 +159,9 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
                        copy_of(old->operands[1]));
     } else if (old->op == OP_VARIABLE && (old->space == SPACE_SHARED || (old->mark & KEPT))) {
         return whole_variable(storage, old);
+    } else if ((old->op == OP_LOAD || old->op == OP_STORE) && root->space != SPACE_PRIVATE) {
+        return access_by_parts(&rewriter->builder, copy_of(old->operands[0]),
+                               old->count > 1 ? copy_of(old->operands[1]) : NULL);
     } else if (left && (old->mark & DIVERGES)) {
         leave_alone(serialiser, left);
     } else if (left && old->op != OP_RETURN) {
