@@ -9,7 +9,7 @@ kdsl_add_device_test(group_fft.basic COMMAND ${python} test_group_fft.Basic EXCE
 kdsl_add_device_test(group_fft.large COMMAND ${python} test_group_fft.Large
     DEVICES shim cuda nvidia_opencl)
 kdsl_add_device_test(group_fft.examples COMMAND ${python} test_group_fft.Examples
-    DEVICES pocl cuda nvidia_opencl)
+    DEVICES shim cuda nvidia_opencl)
 kdsl_add_device_test(group_fft.every_shape COMMAND ${python} test_group_fft.EveryShape
     DEVICES pocl shim cuda nvidia_opencl LABELS long TIMEOUT 3600)
 if(TARGET fibre)
