@@ -168,7 +168,7 @@ static void enqueue_cuda(void *job) {
 }
 #endif
 
-/* NaN if the device has no peer. */
+/* Of the peer with the same algorithm, or NaN if the device has none. */
 static double time_peer(const Run *run, const kdsl_device_info *info) {
     kdsl_buffer *scratch;
     bench_check(kdsl_buffer_create(kdsl_queue_device(run->queue), KDSL_UCHAR,
@@ -181,7 +181,9 @@ static double time_peer(const Run *run, const kdsl_device_info *info) {
                    .scratch = kdsl_buffer_native(scratch),
                    .queue = run->queue};
     double milliseconds = NAN;
-    if (info->is_cpu) milliseconds = report(run, "OpenCL C", time_opencl_peer(&job));
+    if (info->is_cpu) milliseconds = report(run, "OpenCL C, vectors", time_opencl_peer(&job, true));
+    if (info->is_cpu && job.work != WORK_DOTC)
+        milliseconds = report(run, "OpenCL C, the same", time_opencl_peer(&job, false));
 #ifdef BENCH_CUDA_PEERS
     if (info->target == KDSL_TARGET_CUDA)
         milliseconds = report(run, job.work == WORK_DOTC ? "CUB" : "CUDA C++",

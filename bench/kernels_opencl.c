@@ -50,19 +50,22 @@ static cl_kernel bind(cl_program program, const char *name, void *const *buffers
     return kernel;
 }
 
-static Peer prepare(cl_program program, const PeerJob *job) {
+static Peer prepare(cl_program program, const PeerJob *job, bool has_vectors) {
     Peer peer = {kdsl_queue_native(job->queue)};
     size_t n = (size_t)job->n;
     if (job->work == WORK_NBODY) {
         void *buffers[] = {job->first, job->result, NULL};
-        size_t items = (n + TILE - 1) / TILE * TILE;
         peer.stages[0] =
-            (Stage){bind(program, "accelerate", buffers, job->n), {items, 1}, {TILE, 1}};
+            has_vectors
+                ? (Stage){bind(program, "accelerate_vectors", buffers, job->n), {n / 16, 1}, {1, 1}}
+                : (Stage){bind(program, "accelerate", buffers, job->n), {n, 1}, {TILE, 1}};
     } else if (job->work == WORK_MATMUL) {
         void *buffers[] = {job->first, job->second, job->result, NULL};
-        size_t items = (n + SIDE * EACH - 1) / (SIDE * EACH) * SIDE;
         peer.stages[0] =
-            (Stage){bind(program, "matmul", buffers, job->n), {items, items}, {SIDE, SIDE}};
+            has_vectors
+                ? (Stage){bind(program, "matmul_vectors", buffers, job->n), {n / 4, n / 16}, {1, 1}}
+                : (Stage){
+                      bind(program, "matmul", buffers, job->n), {n / EACH, n / EACH}, {SIDE, SIDE}};
     } else {
         void *buffers[] = {job->first, job->second, job->scratch, NULL};
         void *parts[] = {job->scratch, job->result, NULL};
@@ -79,9 +82,9 @@ static void enqueue(void *context) {
                                      stage->local, 0, NULL, NULL));
 }
 
-double time_opencl_peer(const PeerJob *job) {
+double time_opencl_peer(const PeerJob *job, bool has_vectors) {
     cl_program program = build(kdsl_device_native(kdsl_queue_device(job->queue)));
-    Peer peer = prepare(program, job);
+    Peer peer = prepare(program, job, has_vectors);
     double milliseconds = bench_time(job->queue, enqueue, &peer);
     for (int i = 0; i < 2 && peer.stages[i].kernel; i++) clReleaseKernel(peer.stages[i].kernel);
     clReleaseProgram(program);

@@ -1,5 +1,6 @@
-// The algorithms of examples/nbody and examples/matmul.kdsl in OpenCL C, and an inner product laid
-// out for a CPU. The host defines TILE, SOFTENING, SIDE and EACH.
+// The peers in OpenCL C. The host defines TILE, SOFTENING, SIDE and EACH.
+
+// ---- The algorithms of examples/nbody and examples/matmul.kdsl ----
 
 kernel __attribute__((reqd_work_group_size(TILE, 1, 1)))
 void accelerate(global const float4 *restrict body, global float *restrict acc, int n) {
@@ -51,6 +52,49 @@ void matmul(global const float2 *restrict a, global const float2 *restrict b,
             int row = top + i * SIDE, column = start + j * SIDE;
             if (row < n && column < n) c[row * n + column] = sum[i][j];
         }
+}
+
+// ---- Rewritten for a CPU, with explicit vectors, and for sizes that they divide ----
+
+// Each item has 16 bodies.
+kernel void accelerate_vectors(global const float4 *body, global float *acc, int n) {
+    int first = 16 * get_global_id(0);
+    float here[3][16], sums[3][16];
+    for (int i = 0; i < 48; i++) here[i % 3][i / 3] = body[first + i / 3][i % 3];
+    float16 here_x = vload16(0, here[0]), here_y = vload16(0, here[1]);
+    float16 here_z = vload16(0, here[2]), sum_x = 0, sum_y = 0, sum_z = 0;
+    for (int k = 0; k < n; k++) {
+        float16 x = body[k].x - here_x, y = body[k].y - here_y, z = body[k].z - here_z;
+        float16 inverse = native_rsqrt(SOFTENING + x * x + y * y + z * z);
+        float16 pull = body[k].w * inverse * (inverse * inverse);
+        sum_x += pull * x;
+        sum_y += pull * y;
+        sum_z += pull * z;
+    }
+    vstore16(sum_x, 0, sums[0]), vstore16(sum_y, 0, sums[1]), vstore16(sum_z, 0, sums[2]);
+    for (int i = 0; i < 48; i++) acc[3 * first + i] = sums[i % 3][i / 3];
+}
+
+// Each item has 4 rows of 16 columns, and keeps the products with a's two parts apart.
+kernel void matmul_vectors(global const float2 *a, global const float16 *b, global float16 *c,
+                           int n) {
+    int top = 4 * get_global_id(0), start = 2 * get_global_id(1), pitch = n / 8;
+    float16 by_re[8] = {0}, by_im[8] = {0};
+    for (int k = 0; k < n; k++)
+#pragma unroll
+        for (int e = 0; e < 8; e++) {
+            float2 p = a[(top + e / 2) * n + k];
+            float16 q = b[k * pitch + start + e % 2];
+            by_re[e] += p.x * q;
+            by_im[e] += p.y * q;
+        }
+#pragma unroll
+    for (int e = 0; e < 8; e++) {
+        float16 sum = by_re[e];
+        sum.even -= by_im[e].odd;
+        sum.odd += by_im[e].even;
+        c[(top + e / 2) * pitch + start + e % 2] = sum;
+    }
 }
 
 // Each item sums a stretch of its own, eight elements at a time.

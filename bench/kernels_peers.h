@@ -10,8 +10,8 @@ extern "C" {
 
 typedef enum { WORK_NBODY, WORK_MATMUL, WORK_DOTC } Work;
 
-/* Device pointers or cl_mems. `n` counts the bodies, the rows of a square matrix or the elements,
- * and for the last is a multiple of 1024. */
+/* Device pointers or cl_mems. `n`, a multiple of 1024, counts the bodies, the rows of a square
+ * matrix or the elements. */
 typedef struct {
     Work work;
     int n;
@@ -25,8 +25,8 @@ enum { PEER_SCRATCH_SIZE = 1 << 20 };
 /* Returns null, or what went wrong. */
 const char *enqueue_cuda_peer(const PeerJob *job);
 
-/* Builds the OpenCL peer, and returns its milliseconds. */
-double time_opencl_peer(const PeerJob *job);
+/* Builds the OpenCL peer, and returns its milliseconds. The inner product always has vectors. */
+double time_opencl_peer(const PeerJob *job, bool has_vectors);
 
 #ifdef __cplusplus
 }
