@@ -101,8 +101,7 @@ static const Spelling spellings[] = {
     CALL(OP_BARRIER, ALL_TYPES, "__syncthreads()"),
     CALL(OP_LANE_READ, ALL_TYPES, "__shfl_sync(0xffffffffu, $0, $1)"),
     {OP_FAULT, ALL_TYPES, 0, 0, POSTFIX, "kdsl_record_fault($0, $1, $2, $3)",
-     "$Ivoid kdsl_record_fault($A *fault, unsigned site, long long value,\n"
-     "                                                         long long bound) {\n"
+     "$Ivoid kdsl_record_fault($A *fault, unsigned site,\n    long long value, long long bound) {\n"
      "    if (!fault || atomicCAS(&fault->site, 0u, site) != 0u) return;\n"
      "    fault->value = value;\n    fault->bound = bound;\n}\n"},
     {0},

@@ -13,6 +13,15 @@ Code code_of(Emitter *emitter, const Instr *value) {
     return plan_of(emitter, value)->code;
 }
 
+/* Beside a long, or as a subscript, a small constant needs no suffix. */
+static Code short_code(Emitter *emitter, const Instr *value) {
+    bool is_small =
+        is_constant(value) && value->type == TYPE(LONG) && fits(wide_value(value), TYPE(INT));
+    return code_of(emitter,
+                   is_small ? constant_integer(emitter->context, TYPE(INT), value->scalar.integer)
+                            : value);
+}
+
 /* ---- References ---- */
 
 static bool is_array(const Instr *reference) {
@@ -43,7 +52,7 @@ static Code spell_element(Emitter *emitter, const Instr *element) {
     return (Code){
         string_printf(emitter->arena, "%s[%s]",
                       grouped(emitter, pointer_to(emitter, element->operands[0]), POSTFIX),
-                      code_of(emitter, offset).text),
+                      short_code(emitter, offset).text),
         POSTFIX};
 }
 
@@ -117,8 +126,11 @@ static const char *spell_operand(Emitter *emitter, const Instr *instr, const Spe
                                  const char *hole) {
     unsigned k = (unsigned)(hole[1] - '0');
     const Instr *operand = instr->operands[k];
+    bool is_balanced =
+        row->precedence == SUM || row->precedence == PRODUCT || row->precedence == RELATION;
     Code code = operand->space                   ? pointer_to(emitter, operand)
                 : should_pool(emitter, instr, k) ? pooled_code(emitter, operand)
+                : is_balanced                    ? short_code(emitter, operand)
                                                  : code_of(emitter, operand);
     bool chains = k == 0 && operand->op == instr->op && code.precedence == row->precedence &&
                   (instr->op == OP_AND || instr->op == OP_OR || instr->op == OP_XOR);

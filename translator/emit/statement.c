@@ -79,7 +79,21 @@ static const char *variable_declarator(Emitter *emitter, const Instr *variable) 
                          plan->code.text);
 }
 
+/* A parameter that only starts a variable can be that variable. */
+static const Instr *parameter_behind(const Emitter *emitter, const Instr *variable) {
+    const Instr *store = variable->next;
+    if (variable->parent->owner || variable->type == TYPE(BOOL) || !store ||
+        store->op != OP_STORE || store->operands[0] != variable)
+        return NULL;
+    const Instr *value = store->operands[1];
+    return value->op == OP_PARAMETER && plan_of(emitter, value)->uses == 1 ? value : NULL;
+}
+
 static void emit_variable(Emitter *emitter, const Instr *variable, Lines *lines) {
+    if (parameter_behind(emitter, variable)) {
+        plan_of(emitter, variable)->code = code_of(emitter, parameter_behind(emitter, variable));
+        return;
+    }
     if (variable->space == SPACE_SHARED) return; /* declared at the top, where OpenCL needs it */
     const char *name = local_name(emitter, variable);
     plan_of(emitter, variable)->code = (Code){name, POSTFIX};
@@ -130,6 +144,12 @@ static void emit_assignment(Emitter *emitter, Lines *lines, const Instr *at, con
 static const char *negation(Emitter *emitter, const Instr *condition) {
     if (condition->op == OP_NOT && plan_of(emitter, condition)->is_inline)
         return code_of(emitter, condition->operands[0]).text;
+    if (is_comparison(condition->op) && plan_of(emitter, condition)->is_inline &&
+        type_is(condition->operands[0]->type, WORDS)) {
+        Instr opposite = *condition;
+        opposite.op = negated(condition->op);
+        return spell(emitter, &opposite).text;
+    }
     return string_printf(emitter->arena, "!%s",
                          grouped(emitter, code_of(emitter, condition), PREFIX));
 }
@@ -225,6 +245,15 @@ static const char *start_clause(Emitter *emitter, const Instr *loop, Lines *line
     return line->text;
 }
 
+/* The test of a loop whose step does nothing but decide to leave it, or null. */
+static const Instr *closing_test(const Emitter *emitter, const Instr *loop, Lines step) {
+    const Instr *last = loop->blocks[STEP].last;
+    bool is_alone = last && last->op == OP_IF && step.count && step.items->length == step.count &&
+                    !last->blocks[ELSE_BLOCK].first;
+    const Instr *jump = is_alone ? last->blocks[THEN].first : NULL;
+    return jump && jump->op == OP_BREAK && jump->target == emitter->loop ? last->operands[0] : NULL;
+}
+
 static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
     Plan *plan = plan_of(emitter, loop);
     const Instr *outer_loop = emitter->loop, *condition = loop->blocks[HEADER].last->operands[0];
@@ -242,7 +271,10 @@ static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
 
     Lines step = {0};
     emit_block(emitter, &loop->blocks[STEP], &step);
-    const char *clause = has_header && step.count ? NULL : step_clause(emitter, step);
+    const Instr *is_done = has_header || *test ? NULL : closing_test(emitter, loop, step);
+    const char *clause = is_done                    ? ""
+                         : has_header && step.count ? NULL
+                                                    : step_clause(emitter, step);
     plan->has_plain_continue = clause != NULL;
     Lines body = scoped_lines(emitter, &loop->blocks[BODY]);
     if (plan->next_label)
@@ -253,18 +285,23 @@ static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
     release_names(emitter, outer_names);
     emitter->loop = outer_loop;
 
-    const char *start = start_clause(emitter, loop, lines);
+    const char *start = is_done ? "" : start_clause(emitter, loop, lines);
     if (loop->flags & VECTORISE) add_line(emitter, lines, NULL, emitter->target->vectorise);
     if ((loop->flags & UNROLL) && loop->index)
         ADD_LINE(NULL, "#pragma unroll %u", loop->index);
     else if (loop->flags & UNROLL)
         ADD_LINE(NULL, "#pragma unroll");
-    if (!start[1] && !has_header && *test && (!clause || !*clause))
+    if (is_done)
+        ADD_LINE(loop, "do {");
+    else if (!start[1] && !has_header && *test && (!clause || !*clause))
         ADD_LINE(loop, "while (%s) {", test + 1);
     else
         ADD_LINE(loop, "for (%s%s;%s) {", start, has_header ? "" : test, clause ? clause : "");
     add_nested(emitter, lines, inside, 1);
-    add_line(emitter, lines, NULL, "}");
+    if (is_done)
+        ADD_LINE(is_done, "} while (%s);", negation(emitter, is_done));
+    else
+        add_line(emitter, lines, NULL, "}");
     if (plan->exit_label) ADD_LINE(NULL, "%s:;", plan->exit_label);
 }
 
@@ -274,6 +311,9 @@ static void emit_instr(Emitter *emitter, const Instr *instr, Lines *lines) {
     case OP_VARIABLE: emit_variable(emitter, instr, lines); break;
     case OP_CLEAR: initialise(emitter, lines, first, emitter->target->zero); break;
     case OP_STORE:
+        if (first == instr->previous && first->op == OP_VARIABLE &&
+            parameter_behind(emitter, first))
+            break;
         if (instr->flags & IS_WIDE)
             emit_value(emitter, instr, lines);
         else

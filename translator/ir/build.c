@@ -82,6 +82,9 @@ static bool may_fold(const Context *context, Op op) {
 Instr *build(Builder *builder, Instr model) {
     if (!model.type) model.type = result_type(&model);
     if (model.op == OP_ELEMENT || model.op == OP_MEMBER) model.space = model.operands[0]->space;
+    if (is_division(model.op) && type_is(model.type, SIGNED) && is_constant(model.operands[1]) &&
+        !is_integer_constant(model.operands[1], -1))
+        model.flags |= NO_WRAP;
     if (!model.span.source) model.span = builder->span;
 
     bool has_constant_operands = model.count > 0 && may_fold(builder->context, model.op);

@@ -200,7 +200,8 @@ static Instr *start_of_run(Mapper *mapper, Instr *count, Instr **end) {
     Instr *run = named(
         mapper, "run",
         arithmetic(mapper, OP_MULTIPLY, arithmetic(mapper, OP_CEIL_DIVIDE, count, sweep), tile));
-    Instr *start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run);
+    Instr *start = named(mapper, "start",
+                         arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), run));
     *end = named(mapper, "end",
                  arithmetic(mapper, OP_MIN, arithmetic(mapper, OP_ADD, start, run), count));
     return start;

@@ -73,7 +73,8 @@ static void visit_value(Prover *prover, Instr *instr) {
     if (instr->op == OP_REMAINDER || instr->op == OP_MODULO)
         fits = ranges[1].low >= 0 || ranges[0].low > type_minimum(instr->type);
     if (fits && may_wrap(instr->op)) instr->flags |= NO_WRAP;
-    if (instr->flags & IS_OFFSET) range = (Range){.high = prover->limit};
+    if ((instr->flags & IS_OFFSET) && (range.low < 0 || range.high > prover->limit))
+        range = (Range){.high = prover->limit};
     record_range(prover, instr, range);
 
     instr->copy = idle_operand(instr, ranges);
