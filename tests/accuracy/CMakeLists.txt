@@ -27,6 +27,12 @@ kdsl_add_device_test(accuracy.precise_long COMMAND accuracy --points 1e7
 kdsl_add_device_test(accuracy.fast_long COMMAND accuracy --fast --points 1e6
     EXCEPT oclgrind LABELS long TIMEOUT 14400)
 
+add_executable(special special.c special_references.c)
+target_link_libraries(special PRIVATE accuracy_support)
+kdsl_add_device_test(accuracy.special COMMAND special EXCEPT oclgrind rusticl)
+kdsl_add_device_test(accuracy.special_long COMMAND special 200000
+    EXCEPT oclgrind rusticl LABELS long TIMEOUT 14400)
+
 add_executable(test_completeness test_completeness.c)
 target_link_libraries(test_completeness PRIVATE accuracy_support PkgConfig::cmocka)
 target_compile_definitions(test_completeness PRIVATE

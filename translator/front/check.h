@@ -295,7 +295,7 @@ typedef struct {
     const Node *rival; /* another that fits as well */
     Formal *formals;
     const Type *result;
-    bool gives_precision; /* to an integer or untyped argument */
+    bool gives_precision; /* to an integer or untyped argument, or to its result alone */
     int cost;
 } Match;
 

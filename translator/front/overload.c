@@ -45,6 +45,7 @@ static Match try_overload(Checker *checker, Node *node, const Call *call) {
     }
     if (match.callee.node) match.result = check_type(checker, node->type);
     leave_frame(checker);
+    match.gives_precision |= match.callee.arguments[0].type == TYPE(DOUBLE);
     match.gives_precision &= !precision_of(call->arguments, call->count);
     return match;
 }

@@ -146,9 +146,6 @@ void report_unknown(Checker *checker, Span span, const char *what, const char *n
         note_at(context, symbol->span, "it comes from this header");
     } else if (symbol) {
         error_at(context, span, "'%s' is not a %s", name, what);
-    } else if (is_one_of(name, "erf erfc tgamma lgamma j0 j1 i0 faddeeva "
-                               "random_bits random_uniform random_normal")) {
-        error_at(context, span, "'%s' is not in this version of the library", name);
     } else {
         error_at(context, span, "unknown %s '%s'", same_string(what, "value") ? "name" : what,
                  name);

@@ -115,7 +115,8 @@ static const Type *deduce_type(const Node *function, const Node *template, const
         weigh(&evidence, value, use);
     }
     unsigned kinds = class_of(template);
-    if (!is_used) return NULL;
+    /* A library function may have a precision in its result alone, as random_uniform does. */
+    if (!is_used) return span_is_users(function->span) ? NULL : precision;
     if ((kinds & INTEGERS) && evidence.integer.type && !evidence.is_inexact)
         return evidence.integer.type == TYPE(BOOL) ? TYPE(INT) : default_type(evidence.integer);
     if (evidence.precision) precision = evidence.precision;
