@@ -62,7 +62,16 @@
     MATH_CALL(X, REAL, ABOVE_ONE, acosh, x)           \
     MATH_CALL(X, REAL, BELOW_ONE, atanh, x)
 
-#define MATH_FUNCTIONS(X) MATH_COMPLEX_FUNCTIONS(X) MATH_REAL_FUNCTIONS(X)
+#define MATH_SPECIAL_FUNCTIONS(X)            \
+    MATH_CALL(X, REAL, SQUARE, erf, x)       \
+    MATH_CALL(X, REAL, SQUARE, erfc, x)      \
+    MATH_CALL(X, REAL, ABOVE_ONE, tgamma, x) \
+    MATH_CALL(X, REAL, ABOVE_ONE, lgamma, x) \
+    MATH_CALL(X, REAL, ABOVE_ONE, j0, x)     \
+    MATH_CALL(X, REAL, ABOVE_ONE, j1, x)     \
+    X(REAL_i0, REAL, ABOVE_ONE, "i0(x)", cyl_bessel_i0(x))
+
+#define MATH_FUNCTIONS(X) MATH_COMPLEX_FUNCTIONS(X) MATH_REAL_FUNCTIONS(X) MATH_SPECIAL_FUNCTIONS(X)
 
 #define MATH_IDENTIFIER(identifier, ...) identifier,
 typedef enum { MATH_FUNCTIONS(MATH_IDENTIFIER) MATH_FUNCTION_COUNT } MathFunction;

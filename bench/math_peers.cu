@@ -55,6 +55,7 @@ template <class T> void dispatch(Peer peer, const PeerLoop &loop, cudaStream_t s
     switch (loop.function) {
         MATH_COMPLEX_FUNCTIONS(COMPLEX_CASE)
         MATH_REAL_FUNCTIONS(REAL_CASE)
+        MATH_SPECIAL_FUNCTIONS(REAL_CASE)
     case MATH_FUNCTION_COUNT: return;
     }
 }
