@@ -32,11 +32,13 @@ target_link_libraries(special PRIVATE accuracy_support)
 kdsl_add_device_test(accuracy.special COMMAND special EXCEPT oclgrind rusticl)
 kdsl_add_device_test(accuracy.special_long COMMAND special 200000
     EXCEPT oclgrind rusticl LABELS long TIMEOUT 14400)
+kdsl_add_source_tests(accuracy.special_values special_values.kdsl)
 
 add_executable(test_completeness test_completeness.c)
 target_link_libraries(test_completeness PRIVATE accuracy_support PkgConfig::cmocka)
 target_compile_definitions(test_completeness PRIVATE
-    OTHER_FUNCTIONS="${CMAKE_CURRENT_SOURCE_DIR}/other_functions.kdsl")
+    OTHER_FUNCTIONS="${CMAKE_CURRENT_SOURCE_DIR}/other_functions.kdsl"
+    SPECIAL_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/special_values.kdsl")
 add_test(NAME accuracy.completeness COMMAND test_completeness)
 kdsl_add_source_tests(accuracy.other_functions other_functions.kdsl)
 

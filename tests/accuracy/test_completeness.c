@@ -30,8 +30,8 @@ static kdsl_program *translate(const Subject *subject) {
     return program;
 }
 
-static char *read_other_functions(void) {
-    FILE *file = fopen(OTHER_FUNCTIONS, "r");
+static char *read_text(const char *path) {
+    FILE *file = fopen(path, "r");
     assert_non_null(file);
     char *text = NULL;
     assert_true(getdelim(&text, &(size_t){0}, '\0', file) > 0);
@@ -57,7 +57,7 @@ static int count_unswept_calls(const char *name, const Format *format) {
 
 static void every_library_function_is_run_for_every_type(void **state) {
     (void)state;
-    char *others = read_other_functions();
+    char *others = read_text(OTHER_FUNCTIONS), *special = read_text(SPECIAL_VALUES);
     kdsl_names library = library_names();
     assert_true(library.count > 100);
     int missing = 0;
@@ -69,12 +69,13 @@ static void every_library_function_is_run_for_every_type(void **state) {
         if (is_swept) {
             missing += count_unswept_calls(name, &float_format);
             missing += count_unswept_calls(name, &double_format);
-        } else if (!mentions(others, name)) {
-            print_error("%s is in neither functions.c nor other_functions.kdsl\n", name);
+        } else if (!mentions(others, name) && !mentions(special, name)) {
+            print_error("%s is in neither functions.c nor the .kdsl files\n", name);
             missing++;
         }
     }
     free(others);
+    free(special);
     assert_int_equal(missing, 0);
 }
 

@@ -88,3 +88,6 @@ class Pictures(CommandTest):
 
     def test_spectrogram(self):
         self.draw("spectrogram")
+
+    def test_voigt(self):
+        self.assertIn("area is 2.000", self.draw("voigt"))
