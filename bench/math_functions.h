@@ -69,7 +69,7 @@
     MATH_CALL(X, REAL, ABOVE_ONE, lgamma, x) \
     MATH_CALL(X, REAL, ABOVE_ONE, j0, x)     \
     MATH_CALL(X, REAL, ABOVE_ONE, j1, x)     \
-    X(REAL_i0, REAL, ABOVE_ONE, "i0(x)", cyl_bessel_i0(x))
+    X(REAL_i0, REAL, ABOVE_ONE, "i0(2 * x)", cyl_bessel_i0(2 * x))
 
 #define MATH_FUNCTIONS(X) MATH_COMPLEX_FUNCTIONS(X) MATH_REAL_FUNCTIONS(X) MATH_SPECIAL_FUNCTIONS(X)
 
