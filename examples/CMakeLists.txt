@@ -14,7 +14,7 @@ foreach(example nbody newton)
     target_link_libraries(${example} PRIVATE KDSL::runtime PNG::PNG m)
 endforeach()
 
-foreach(example fibre spectrogram)
+foreach(example fibre spectrogram voigt)
     add_executable(${example} spectral/${example}.c spectral/support.c)
     kdsl_add_kernels(${example} spectral/${example}.kdsl)
     target_link_libraries(${example} PRIVATE KDSL::runtime PNG::PNG m)

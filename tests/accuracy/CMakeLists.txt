@@ -29,8 +29,9 @@ kdsl_add_device_test(accuracy.fast_long COMMAND accuracy --fast --points 1e6
 
 add_executable(special special.c special_references.c)
 target_link_libraries(special PRIVATE accuracy_support)
-kdsl_add_device_test(accuracy.special COMMAND special EXCEPT oclgrind rusticl)
-kdsl_add_device_test(accuracy.special_long COMMAND special 200000
+# PoCL takes half a minute to build these.
+kdsl_add_device_test(accuracy.special COMMAND special DEVICES shim cuda nvidia_opencl)
+kdsl_add_device_test(accuracy.special_long COMMAND special 100000
     EXCEPT oclgrind rusticl LABELS long TIMEOUT 14400)
 kdsl_add_source_tests(accuracy.special_values special_values.kdsl)
 

@@ -36,7 +36,8 @@ static long double real_reference(Special function, double at) {
 }
 
 /* With s = -z^2, w(z) = exp(s) + (2iz / sqrt(pi)) sum (2s)^k / (2k + 1)!! everywhere. Far out it is
- * (i / (z sqrt(pi))) sum (2k - 1)!! / (-2s)^k, plus exp(s) on the real axis and twice that below. */
+ * (i / (z sqrt(pi))) sum (2k - 1)!! / (-2s)^k, plus exp(s) on the real axis and twice that below.
+ */
 static void faddeeva(mpc_ptr w, mpc_srcptr z, mpc_srcptr gaussian, double size) {
     bool is_near = size < SERIES_RADIUS;
     mpc_t term, ratio;
