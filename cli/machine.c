@@ -28,7 +28,8 @@ static void print_device(const kdsl_device_info *device) {
     if (!device->has_wide_atomics)
         printf("%10sno 64-bit atomics: those on long, ulong and double are refused\n", "");
     if (!device->has_exact_floats)
-        printf("%10sinexact float arithmetic: --math reproducible refuses kernels with floats\n", "");
+        printf("%10sinexact float arithmetic: --math reproducible refuses kernels with floats\n",
+               "");
 }
 
 int command_devices(const Options *options) {

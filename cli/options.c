@@ -81,8 +81,10 @@ static const Flag flags[] = {
      "where to run (default: KDSL_DEVICE, or the best present)"},
     {'D', TRANSLATING, NULL, " NAME=VALUE", "replace the value of a file-scope constant"},
     {'I', TRANSLATING, NULL, " FOLDER", "look for imports here too"},
-    {FLAG_MATH, TRANSLATING, "math", " MODE", "precise, fast (no paths for rare inputs) or reproducible"},
-    {FLAG_FP64, TRANSLATING, "fp64", " MODE", "auto, native or soft (doubles in integer arithmetic)"},
+    {FLAG_MATH, TRANSLATING, "math", " MODE",
+     "precise, fast (no paths for rare inputs) or reproducible"},
+    {FLAG_FP64, TRANSLATING, "fp64", " MODE",
+     "auto, native or soft (doubles in integer arithmetic)"},
     {FLAG_UNCHECKED, TRANSLATING, "unchecked", "", "leave out checks that could not be proven"},
     {'h', ALL, "help", "", "show this"},
 };

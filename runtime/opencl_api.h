@@ -71,7 +71,7 @@ kdsl_status opencl_check(const char *call, cl_int result);
     } while (0)
 
 /* Hardware.traits */
-enum { IS_POCL = 1 << 0, IS_NVIDIA = 1 << 1, ROUNDS_DIVISION = 1 << 2 };
+enum { IS_POCL = 1 << 0, IS_NVIDIA = 1 << 1, IS_RUSTICL = 1 << 2, ROUNDS_DIVISION = 1 << 3 };
 
 /* opencl_devices.c */
 kdsl_status opencl_list(Hardware **list, size_t *count);

@@ -10,6 +10,7 @@ static Phrase build_options(const Hardware *device) {
     if (device->traits & ROUNDS_DIVISION)
         append(&options, " -cl-fp32-correctly-rounded-divide-sqrt");
     if (device->traits & IS_NVIDIA) append(&options, " -DKDSL_NVIDIA");
+    if (device->traits & IS_RUSTICL) append(&options, " -DKDSL_RUSTICL");
     return options;
 }
 

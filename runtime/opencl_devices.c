@@ -127,6 +127,7 @@ static kdsl_status describe(Hardware *device) {
     device->tier = tier_of(device);
     if (strstr(info->driver, "Portable Computing Language")) device->traits |= IS_POCL;
     if (strstr(info->driver, "NVIDIA CUDA")) device->traits |= IS_NVIDIA;
+    if (strstr(info->driver, "rusticl")) device->traits |= IS_RUSTICL;
     if (number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         device->traits |= ROUNDS_DIVISION;
     device->max_parameter_size = number_of(id, CL_DEVICE_MAX_PARAMETER_SIZE);

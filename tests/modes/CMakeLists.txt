@@ -16,8 +16,8 @@ kdsl_add_device_test(modes.soft_doubles_long DEVICES pocl LABELS long TIMEOUT 72
 
 # The library, within its bounds and bit for bit: CUDA, PoCL, and CUDA with soft doubles.
 if(TARGET accuracy)
-    set(library env OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/tests/vendors/pocl/ $<TARGET_FILE:accuracy>
-        --reproducible --device cuda --device opencl --soft-device cuda)
+    set(library env OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/tests/vendors/pocl/
+        $<TARGET_FILE:accuracy> --reproducible --device cuda --device opencl --soft-device cuda)
     kdsl_add_device_test(modes.library DEVICES shim cuda
         COMMAND ${library} --points 4000 exp log cbrt rsqrt min max "z / w")
     kdsl_add_device_test(modes.library_long DEVICES shim cuda LABELS long TIMEOUT 14400

@@ -15,6 +15,11 @@
             "    return result;\n#else\n    return " portable ";\n#endif\n}\n"                \
     }
 
+/* Rusticl drops the sign of a plainly widened int when it compares that with a constant. */
+#define WIDENING                                                                               \
+    "$Ilong kdsl_long(int x) {\n#ifdef KDSL_RUSTICL\n    return upsample(x >> 31, (uint)x);\n" \
+    "#else\n    return x;\n#endif\n}\n"
+
 #define WIDE_ATOMICS "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
 #define WIDE_EXTREMES "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n"
 
@@ -83,6 +88,8 @@ static const Spelling spellings[] = {
     /* OpenCL promises that NaN saturates to 0, but Oclgrind gives the lowest value. */
     {OP_CONVERT, REALS, WORDS, 0, POSTFIX, "kdsl_$N_to_$T($0)",
      "$I$T kdsl_$N_to_$T($A x) {\n    return x == x ? convert_$T_sat(x) : 0;\n}\n"},
+    {OP_CONVERT, SIGNED & ~LONGS, LONGS, 0, POSTFIX, "kdsl_long($0)", WIDENING},
+    {OP_CONVERT, SIGNED & ~LONGS, ULONGS, 0, PREFIX, "($T)kdsl_long($0)", WIDENING},
     CALL(OP_BITCAST, ALL_TYPES, "as_$T($0)"),
 
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",

@@ -25,7 +25,7 @@ static Instr *fuse(Builder *builder, const Instr *products, bool is_negated, Ins
 /* What is fusable depends on what was expanded, and that on the device. */
 static Instr *copy_unfused(Rewriter *rewriter, Instr *old) {
     Instr *new = copy_instr(rewriter, old);
-    if (new && new->op == OP_MULTIPLY && type_is(new->type, REALS)) new->flags |= UNFUSED;
+    if (new &&new->op == OP_MULTIPLY && type_is(new->type, REALS)) new->flags |= UNFUSED;
     return new;
 }
 

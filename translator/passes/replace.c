@@ -25,8 +25,7 @@ static bool has_portable_form(const Instr *instr, unsigned which) {
 
 /* As opposed to moving one about, for which its bits are enough. */
 static bool computes_with_doubles(const Instr *instr) {
-    bool computes =
-        (instr->op >= OP_ADD && instr->op <= OP_CONVERT) || instr->op == OP_ATOMIC_ADD;
+    bool computes = (instr->op >= OP_ADD && instr->op <= OP_CONVERT) || instr->op == OP_ATOMIC_ADD;
     return computes && uses_doubles(instr);
 }
 
