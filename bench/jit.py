@@ -25,7 +25,7 @@ WARM_RUNS_EACH = 3
 
 def run_peer(name: str) -> None:
     """Prints what jit.c prints."""
-    import cupy  # type: ignore[import-not-found]
+    import cupy
     import quartic_peers
 
     roots = cupy.empty((4, 1), complex)

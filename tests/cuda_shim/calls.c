@@ -9,7 +9,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define LOCKED                 \
     pthread_mutex_lock(&lock); \
-    __attribute__((cleanup(shim_leave))) const int locked = 0
+    __attribute__((cleanup(shim_leave), unused)) const int locked = 0
 
 static struct {
     const char *name;

@@ -101,14 +101,14 @@ bool is_capturing(CUstream stream);
 bool spoil_capture(void);
 
 /* A place in the stream, or in the graph that it is capturing, for the caller to fill in. */
-Work *add_work(CUstream stream, int (*perform)(const Work *work));
+Work *add_work(CUstream stream, int (*action)(const Work *work));
 
 /* Performs all that waits. Gives the current context's error. */
 int finish_work(void);
 
 /* ---- Kernels ---- */
 
-int run_grid(const Work *launch);
+int run_grid(const Work *work);
 
 /* Whether the bytes next to every allocation are as they were made. */
 bool margins_are_intact(void);

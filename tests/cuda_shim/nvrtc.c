@@ -158,9 +158,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int count, const char *cons
 
 /* ---- Results ---- */
 
-#define CALL_ON(program)             \
-    CALL(NEEDS_NOTHING);             \
-    const Program *program = handle; \
+#define CALL_ON(program)               \
+    CALL(NEEDS_NOTHING);               \
+    const Program *(program) = handle; \
     REQUIRE(shim_is_live(program, SHIM_PROGRAM), NVRTC_INVALID_PROGRAM)
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram handle, size_t *size) {

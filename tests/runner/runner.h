@@ -17,9 +17,11 @@ typedef struct {
     size_t count;
 } Directives;
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FOR_DIRECTIVES(directive, list)                                                      \
     for (const Directive *directive = (list).items; directive < (list).items + (list).count; \
          directive++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* One program of a file. */
 typedef struct {

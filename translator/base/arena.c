@@ -10,7 +10,7 @@ enum { CHUNK_SIZE = 256 << 10, ALIGNMENT = 8 };
 
 struct ArenaChunk {
     ArenaChunk *previous;
-size_t size;
+    size_t size;
     alignas(ALIGNMENT) char bytes[];
 };
 
@@ -21,10 +21,11 @@ void arena_give_up(Arena *arena) {
 
 /* Pages that are mapped in one call cost a fraction of those that fault in one by one. */
 static char *add_chunk(Arena *arena, size_t size) {
-size += sizeof(ArenaChunk);
-ArenaChunk *chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-if (chunk == MAP_FAILED) arena_give_up(arena);
-chunk->size = size;
+    size += sizeof(ArenaChunk);
+    ArenaChunk *chunk =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (chunk == MAP_FAILED) arena_give_up(arena);
+    chunk->size = size;
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
     return chunk->bytes;

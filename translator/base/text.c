@@ -24,9 +24,9 @@ void text_add(Text *text, const char *string) {
 }
 
 void text_printf(Text *text, const char *format, ...) {
-va_list arguments;
-va_start(arguments, format);
-text_add(text, string_vprintf(text->arena, format, arguments));
+    va_list arguments;
+    va_start(arguments, format);
+    text_add(text, string_vprintf(text->arena, format, arguments));
     va_end(arguments);
 }
 

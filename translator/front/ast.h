@@ -118,6 +118,7 @@ struct Node {
     };
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define FOR_NODES(node, first) for (Node *node = (first); node; (node) = (node)->next)
 
 typedef struct {

@@ -136,7 +136,7 @@ void close_scope(Checker *checker);
 void descend(Checker *checker, Span span); /* undone by checker->depth-- */
 Symbol *declare_local(Checker *checker, SymbolKind kind, const char *name, Span span,
                       Operand operand);
-Symbol *declare_global(Checker *checker, Symbol symbol);
+Symbol *declare_global(Checker *checker, Symbol model);
 Symbol *find_local(Checker *checker, const char *name);
 Symbol *find_symbol(Checker *checker, const char *name); /* resolved */
 void report_unknown(Checker *checker, Span span, const char *what, const char *name);
@@ -166,7 +166,7 @@ bool is_kernel(const Node *function);
 const Type *check_type(Checker *checker, Node *node);
 const Type *type_named(Checker *checker, const char *name); /* null if it is no type */
 const Type *check_extents(Checker *checker, const Type *element, const Node *declarator);
-const Type *check_definition(Checker *checker, Node *definition, const char *alias);
+const Type *check_definition(Checker *checker, Node *node, const char *alias);
 const char *tag_name(Checker *checker, const Node *node);
 
 /* declaration.c */
@@ -283,8 +283,8 @@ bool has_constant_parameter(const Node *function);
 
 /* parameter.c, function.c. Without `spaces`, references are to global memory. */
 Formal formal_of(Checker *checker, Node *parameter);
-Formal *declare_parameters(Checker *checker, Node *function, const Space *spaces);
-void make_parameters_assignable(Checker *checker, Node *function);
+Formal *declare_parameters(Checker *checker, Node *node, const Space *spaces);
+void make_parameters_assignable(Checker *checker, Node *node);
 Instr *check_launch_value(Checker *checker, Node *node);
 Text instance_key(Checker *checker, const Callee *callee);
 Instance *instantiate(Checker *checker, const Callee *callee, const Space *spaces, Span site);

@@ -3,7 +3,7 @@
 
 /* ---- Braces ---- */
 
-static bool fill_part(Checker *checker, Node **cursor, const Type *type, uint32_t axis,
+static bool fill_part(Checker *checker, Node **cursor, const Type *array, uint32_t axis,
                       Instr **parts);
 
 static bool check_exhausted(Checker *checker, const Node *rest, const Type *type) {

@@ -11,7 +11,7 @@ Checker *checker_new(Context *context);
 /* Loads a program and what it imports, and checks all of it that is not a template. */
 void load_file(Checker *checker, const char *path);
 void load_text(Checker *checker, const char *name, const char *text, size_t length);
-void load_expression(Checker *checker, const char *expression, const ExpressionOperand *operands,
+void load_expression(Checker *checker, const char *text, const ExpressionOperand *operands,
                      size_t count, uint32_t rank);
 
 const ProgramFile *loaded_files(const Checker *checker, size_t *count);

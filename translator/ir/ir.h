@@ -93,11 +93,13 @@ struct Function {
     Function *simplified, *finished; /* made when a pass first needs them */
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FOR_INSTRS(instr, block) for (Instr *instr = (block)->first; instr; (instr) = (instr)->next)
 
 /* Visits everything in `root` and the blocks inside it, in the order of the source. */
 #define FOR_EACH(instr, root) \
     for (Instr *instr = (root)->first; instr; (instr) = next_within(instr, root))
+// NOLINTEND(bugprone-macro-parentheses)
 Instr *next_within(const Instr *instr, const Block *root);
 
 static inline bool is_constant(const Instr *value) {

@@ -85,9 +85,10 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
 
 Function *narrow_integers(const Lowering *lowering, Function *proven) {
     bool has_longs = false;
-FOR_EACH (instr, &proven->body)
-has_longs |= instr->type == TYPE(LONG) || (instr->count && instr->operands[0]->type == TYPE(LONG));
-if (!has_longs) return proven;
-choose_variables(proven);
+    FOR_EACH (instr, &proven->body)
+        has_longs |=
+            instr->type == TYPE(LONG) || (instr->count && instr->operands[0]->type == TYPE(LONG));
+    if (!has_longs) return proven;
+    choose_variables(proven);
     return rewrite(lowering, proven, replace);
 }
