@@ -72,7 +72,7 @@ Operand assign(Checker *checker, Operand place, Operand value) {
 
 static const Symbol *reduction_named(Checker *checker, const Node *node) {
     const Symbol *symbol = node->kind == NODE_NAME ? find_local(checker, node->name) : NULL;
-    return symbol && symbol->kind == SYMBOL_REDUCTION ? symbol : NULL;
+    return symbol && symbol->kind == SYMBOL_REDUCTION && !checker->frame->in_extent ? symbol : NULL;
 }
 
 /* The `e` of `total = total + e` or `m = max(e, m)`, or null. */
@@ -90,10 +90,11 @@ static Node *contribution(const Node *assignment, Op op) {
 }
 
 void report_reduction_misuse(Checker *checker, const Symbol *symbol, Span span) {
-    Op op = checker->frame->kernel->reductions.items[symbol->reduction].op;
     const char *name = symbol->name;
     error_at(checker->context, span, "'%s' is a reduction, which the body can only combine into",
              name);
+    if (checker->frame->in_extent) return; /* the reductions are not listed yet */
+    Op op = checker->frame->kernel->reductions.items[symbol->reduction].op;
     if (op == OP_ADD)
         suggest(checker->context, "write '%s += value;'", name);
     else

@@ -84,7 +84,8 @@ static void declare_single(Checker *checker, const Node *parameter, const Formal
                           ? place_of(checker, value, parameter->name, parameter->span)
                           : operand_of(value, parameter->span);
     operand.is_read_only = formal->is_const;
-    declare_local(checker, parameter->reduction ? SYMBOL_REDUCTION : SYMBOL_VALUE, parameter->name,
+    bool is_reduction = parameter->reduction && checker->frame->kernel;
+    declare_local(checker, is_reduction ? SYMBOL_REDUCTION : SYMBOL_VALUE, parameter->name,
                   parameter->span, operand);
 }
 
