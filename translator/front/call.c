@@ -94,7 +94,7 @@ static Call component_of(Checker *checker, Call call, unsigned index) {
 }
 
 static Operand call_by_component(Checker *checker, const Symbol *overloads, Call call,
-                                 unsigned count) {
+                                 unsigned count, const Symbol *users) {
     const Type *precision = precision_of(call.arguments, call.count);
     if (precision) call.precision = precision;
     bool fits = true;
@@ -111,7 +111,7 @@ static Operand call_by_component(Checker *checker, const Symbol *overloads, Call
     Match match = best_match(checker, overloads, &first);
     const Type *type =
         match.result == TYPE(VOID) || !match.result ? match.result : vector_of(match.result, count);
-    if (!fits || !type) return report_no_match(checker, &call, NULL), failure();
+    if (!fits || !type) return report_no_match(checker, &call, users), failure();
     if (match.gives_precision && !call.precision && element_of(type) == TYPE(DOUBLE))
         return untyped_result(checker,
                               (Pending){finish_call, call.span, .name = call.name,
@@ -126,14 +126,16 @@ static Operand call_by_component(Checker *checker, const Symbol *overloads, Call
                       call.span);
 }
 
-Operand call_library(Checker *checker, Call call) {
+/* `users` are the program's own functions of this name, none of which fits. */
+static Operand call_library_instead(Checker *checker, Call call, const Symbol *users) {
     const Symbol *overloads = library_symbol(checker, call.name);
     if (overloads && overloads->kind != SYMBOL_FUNCTION) overloads = NULL;
     Match match = best_match(checker, overloads, &call);
     for (size_t k = 0; k < call.count && !match.callee.node; k++)
         if (type_is(call.arguments[k].type, VECTORS))
-            return call_by_component(checker, overloads, call, call.arguments[k].type->count);
-    if (!match.callee.node) return report_no_match(checker, &call, NULL), failure();
+            return call_by_component(checker, overloads, call, call.arguments[k].type->count,
+                                     users);
+    if (!match.callee.node) return report_no_match(checker, &call, users), failure();
 
     if (!match.gives_precision || call.precision || element_of(match.result) != TYPE(DOUBLE))
         return call_match(checker, &match, call);
@@ -144,6 +146,10 @@ Operand call_library(Checker *checker, Call call) {
                        .operands = call.arguments,
                        .count = call.count};
     return untyped_result(checker, pending, match.result);
+}
+
+Operand call_library(Checker *checker, Call call) {
+    return call_library_instead(checker, call, NULL);
 }
 
 /* pow and cpow are `**`, so that they too can use a constant exponent. */
@@ -165,17 +171,14 @@ Operand call_function(Checker *checker, Call call) {
 
     const Symbol *library = library_symbol(checker, call.name);
     while (library && library->is_private && !in_library) library = library->next;
-    if (users &&
-        !best_match(checker, library && library->kind == SYMBOL_FUNCTION ? library : NULL, &call)
-             .callee.node)
-        return report_no_match(checker, &call, users), failure();
-    if ((!library || library->kind != SYMBOL_FUNCTION) && !starts_with(call.name, "operator")) {
+    bool is_declared = users || (library && library->kind == SYMBOL_FUNCTION);
+    if (!is_declared && !starts_with(call.name, "operator")) {
         if (map_find_name(&checker->kernel_nodes, call.name))
             return FAIL(checker, call.span, "'%s' is a kernel, which only the host can launch",
                         call.name);
         return report_unknown(checker, call.span, "function", call.name), failure();
     }
-    if (in_library || !is_power(&call)) return call_library(checker, call);
+    if (in_library || !is_power(&call)) return call_library_instead(checker, call, users);
     Operand base = as_value(checker, call.arguments[0]);
     if (same_string(call.name, "cpow")) base = convert(checker, base, complex_of(base.type));
     return apply_binary(checker, OPERATOR_POWER, base, call.arguments[1], call.span);
