@@ -105,7 +105,7 @@ Operand check_index(Checker *checker, Node *node) {
 Operand select_part(Checker *checker, Operand whole, unsigned index, Span span) {
     if (!whole.reference && part_type(whole.type, index)->rank) {
         whole = place_of(checker, new_variable(checker, NULL, whole.type, whole.value),
-                         part_name(whole.type, index), span);
+                         span_text(checker->arena, whole.span), span);
         whole.is_read_only = true;
     }
     if (!whole.reference) {
