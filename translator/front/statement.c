@@ -149,9 +149,12 @@ static void check_switch(Checker *checker, Node *node) {
         runs = BUILD(builder, OR, runs, *matches++);
         if (end == label->next) continue;
         if (end || !has_default) builder->block = &BUILD(builder, IF, runs)->blocks[THEN];
+        bool was_dead = checker->frame->is_dead;
+        checker->frame->is_dead |= runs == never;
         open_scope(checker);
         check_run(checker, label->next, end);
         close_scope(checker);
+        checker->frame->is_dead = was_dead;
         if (!block_continues(builder->block)) runs = never;
         builder->block = scope->blocks;
     }
