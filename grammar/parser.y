@@ -43,6 +43,7 @@ int kdsl_yylex(KDSL_YYSTYPE *value, KDSL_YYLTYPE *location, Reader *reader);
 static void yyerror(const Span *span, Reader *reader, const char *message);
 static void expect_word(Reader *reader, Span span, const char *word, const char *expected);
 static Node *cast(Reader *reader, Span span, Node *type, Node *operand);
+static Node *ordered(Reader *reader, Node *comparison);
 }
 
 %union {
@@ -476,10 +477,10 @@ binary
     | binary '&' binary           { $$ = BINARY(BIT_AND, @$, $1, $3); }
     | binary EQUAL binary         { $$ = BINARY(EQUAL, @$, $1, $3); }
     | binary NOT_EQUAL binary     { $$ = BINARY(NOT_EQUAL, @$, $1, $3); }
-    | binary '<' binary           { $$ = BINARY(LESS, @$, $1, $3); }
-    | binary '>' binary           { $$ = BINARY(GREATER, @$, $1, $3); }
-    | binary LESS_EQUAL binary    { $$ = BINARY(LESS_EQUAL, @$, $1, $3); }
-    | binary GREATER_EQUAL binary { $$ = BINARY(GREATER_EQUAL, @$, $1, $3); }
+    | binary '<' binary           { $$ = ordered(reader, BINARY(LESS, @$, $1, $3)); }
+    | binary '>' binary           { $$ = ordered(reader, BINARY(GREATER, @$, $1, $3)); }
+    | binary LESS_EQUAL binary    { $$ = ordered(reader, BINARY(LESS_EQUAL, @$, $1, $3)); }
+    | binary GREATER_EQUAL binary { $$ = ordered(reader, BINARY(GREATER_EQUAL, @$, $1, $3)); }
     | binary SHIFT_LEFT binary    { $$ = BINARY(SHIFT_LEFT, @$, $1, $3); }
     | binary SHIFT_RIGHT binary   { $$ = BINARY(SHIFT_RIGHT, @$, $1, $3); }
     | binary '+' binary           { $$ = BINARY(ADD, @$, $1, $3); }
@@ -487,6 +488,7 @@ binary
     | binary '*' binary           { $$ = BINARY(MULTIPLY, @$, $1, $3); }
     | binary '/' binary           { $$ = BINARY(DIVIDE, @$, $1, $3); }
     | binary '%' binary           { $$ = BINARY(REMAINDER, @$, $1, $3); }
+    | binary '<' builtin_type '>' unary { report_angle_brackets(reader->context, @1, @3); }
     ;
 
 unary
@@ -577,6 +579,24 @@ static Node *cast(Reader *reader, Span span, Node *type, Node *operand) {
               span_text(arena, operand->right->span), name, span_text(arena, operand->span));
     }
     return NODE(CONSTRUCT, span, .type = type, .items = operand);
+}
+
+/* In C, `a < x < b` compares a truth value with b, which nobody means. */
+static Node *ordered(Reader *reader, Node *comparison) {
+    const Node *first = comparison->left, *last = comparison->right;
+    if (!first || !last || first->kind != NODE_BINARY || (first->flags & IS_PARENTHESISED) ||
+        first->op < OPERATOR_LESS || first->op > OPERATOR_GREATER_EQUAL || !first->left ||
+        !first->right)
+        return comparison;
+    Arena *arena = reader->context->arena;
+    if (first->op == OPERATOR_LESS && comparison->op == OPERATOR_GREATER &&
+        first->left->kind == NODE_NAME && (last->flags & IS_PARENTHESISED))
+        report_angle_brackets(reader->context, first->left->span, first->right->span);
+    else
+        HABIT(comparison->span, "comparisons do not chain", "write %s && %s %s %s",
+              span_text(arena, first->span), span_text(arena, first->right->span),
+              operator_spelling(comparison->op), span_text(arena, last->span));
+    return comparison;
 }
 
 /* Of the many tokens that could come next, names the one most likely meant. */

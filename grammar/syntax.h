@@ -21,6 +21,7 @@ void report_foreign_word(Reader *reader);
 void report_stray_character(Reader *reader, Span span);
 void report_unexpected(Reader *reader, Span span, const char *expected, bool at_end);
 void report_pointer(Context *context, Span span);
+void report_angle_brackets(Context *context, Span name, Span argument);
 
 /* The latest token as a name, after checking that what is not ASCII in it is letters; else null. */
 const char *scan_name(Reader *reader);
