@@ -54,7 +54,8 @@ Function *fuse_products(const Lowering *lowering, Function *function);
 enum {
     REPLACE_TRANSCENDENTAL = 1 << 0, /* seeds that only some devices have an instruction for */
     REPLACE_UNREPRODUCIBLE = 1 << 1, /* those, and all else that differs between devices */
-    REPLACE_DOUBLES = 1 << 2
+    REPLACE_DOUBLES = 1 << 2,
+    REPLACE_DIVIDING_SEEDS = 1 << 3
 };
 Function *replace_operations(const Lowering *lowering, Function *function, unsigned which);
 Function *retype_doubles(const Lowering *lowering, Function *function);

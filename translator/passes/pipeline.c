@@ -84,7 +84,9 @@ static Function *serialise(const Lowering *lowering, Function *entry, uint32_t b
                            bool is_group) {
     Lowering expanding = *lowering;
     expanding.expands_calls = true;
-    entry = simplify(&expanding, replace_operations(lowering, entry, REPLACE_TRANSCENDENTAL));
+    bool is_soft = lowering->context->options.fp64 == FP64_SOFT;
+    unsigned which = REPLACE_TRANSCENDENTAL | (is_soft ? 0 : REPLACE_DIVIDING_SEEDS);
+    entry = simplify(&expanding, replace_operations(lowering, entry, which));
     merge_guards(lowering->context, entry);
     return after(lowering, "serialise",
                  serialise_block(lowering, fuse_products(lowering, entry), block_size, is_group));

@@ -1,5 +1,6 @@
 /* Replaces operations with calls of the library: `portable_NAME` for one whose result would depend
- * on the device, and `soft_NAME` for one on doubles, where NAME is the operation's. */
+ * on the device, `soft_NAME` for one on doubles, and `vector_NAME` for one that is slow on a CPU,
+ * where NAME is the operation's. */
 #include "passes/passes.h"
 
 typedef struct {
@@ -33,6 +34,9 @@ static bool computes_with_doubles(const Instr *instr) {
 static const char *replacement_name(Arena *arena, const Instr *instr, unsigned which) {
     const char *name = op_info[instr->op].name;
     if (has_portable_form(instr, which)) return string_printf(arena, "portable_%s", name);
+    bool divides =
+        instr->type == TYPE(DOUBLE) && (instr->op == OP_RCP_SEED || instr->op == OP_RSQRT_SEED);
+    if (divides && (which & REPLACE_DIVIDING_SEEDS)) return string_printf(arena, "vector_%s", name);
     if (!(which & REPLACE_DOUBLES) || !computes_with_doubles(instr)) return NULL;
     return instr->op == OP_CONVERT ? string_printf(arena, "soft_to_%s", instr->type->name)
                                    : string_printf(arena, "soft_%s", name);
