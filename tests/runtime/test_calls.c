@@ -252,7 +252,10 @@ static void assert_faithful(const kdsl_options *options) {
     assert_ok(kdsl_module_kernel(compiled, "k", &kernel));
     assert_ok(
         kdsl_program_describe(program, "k", 1U << kdsl_device_describe(device)->target, &fresh));
-    assert_string_equal(kdsl_kernel_describe(kernel)->variants->source, fresh->variants->source);
+    const kdsl_variant *chosen = kdsl_kernel_describe(kernel)->variants, *twin = fresh->variants;
+    while (twin < fresh->variants + fresh->variant_count - 1 && twin->needs != chosen->needs)
+        twin++;
+    assert_string_equal(chosen->source, twin->source);
     kdsl_module_free(compiled), kdsl_program_free(program);
 }
 
