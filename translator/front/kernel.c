@@ -36,7 +36,9 @@ static kdsl_formula host_formula(Checker *checker, const Instr *value, Span span
     const Formula *formula = formula_of(checker->arena, value);
     if (formula) return formula->postfix;
     error_at(checker->context, span, "the host cannot work out this length before the launch");
-    suggest(checker->context, "use integer arithmetic on extents, constants and scalar parameters");
+    suggest(checker->context,
+            "use integer arithmetic on extents, constants and scalar parameters, with 1 << k for "
+            "2**k and no function of your own; or pass the length as a parameter");
     return (kdsl_formula){0};
 }
 
