@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CHUNK_SIZE = 256 << 10, ALIGNMENT = 8 };
+enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 8 };
 
 struct ArenaChunk {
     ArenaChunk *previous;
@@ -14,17 +14,20 @@ struct ArenaChunk {
     alignas(ALIGNMENT) char bytes[];
 };
 
+enum { CHUNK_SIZE = HUGE_PAGE - sizeof(ArenaChunk) };
+
 void arena_give_up(Arena *arena) {
     arena->exhausted = true;
     longjmp(*arena->escape, 1);
 }
 
-/* Pages that are mapped in one call cost a fraction of those that fault in one by one. */
+/* With small pages, a third of a translation is the kernel's time in supplying them. */
 static char *add_chunk(Arena *arena, size_t size) {
     size += sizeof(ArenaChunk);
     ArenaChunk *chunk =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (chunk == MAP_FAILED) arena_give_up(arena);
+    madvise(chunk, size, MADV_HUGEPAGE);
     chunk->size = size;
     chunk->previous = arena->chunks;
     arena->chunks = chunk;

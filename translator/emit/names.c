@@ -48,6 +48,10 @@ const char *ascii_name(Emitter *emitter, const char *name) {
         "alpha", "beta",   "gamma",   "delta", "epsilon", "zeta",    "eta",  "theta", "iota",
         "kappa", "lambda", "mu",      "nu",    "xi",      "omicron", "pi",   "rho",   "sigma",
         "sigma", "tau",    "upsilon", "phi",   "chi",     "psi",     "omega"};
+    const char *plain = name;
+    while (isalnum((unsigned char)*plain) || *plain == '_') plain++;
+    if (!*plain) return name;
+
     Text text = {.arena = emitter->arena};
     while (*name) {
         utf8proc_int32_t character;
@@ -68,7 +72,7 @@ const char *ascii_name(Emitter *emitter, const char *name) {
 static const char *safe_name(Emitter *emitter, const char *name) {
     name = ascii_name(emitter, name);
     for (size_t k = 0; k < COUNT_OF(reserved_starts); k++)
-        if (starts_with(name, reserved_starts[k]))
+        if (*name == *reserved_starts[k] && starts_with(name, reserved_starts[k]))
             return string_printf(emitter->arena, "v_%s", name);
     size_t length = strlen(name);
     bool clashes = is_one_of(name, reserved[0]) || is_one_of(name, reserved[1]) ||
