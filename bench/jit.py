@@ -53,13 +53,13 @@ def measure(command: list[str], caches: str) -> tuple[float, float]:
 
 
 def cold_and_warm(command: list[str], warm_runs: int) -> list[float]:
-    """The medians of cold runs, of warm ones, and of the translator's part in those."""
+    """The medians of cold runs, of the translator's part in those, and of warm runs."""
     cold, warm = [], []
     for _ in range(COLD_RUNS):
         with tempfile.TemporaryDirectory() as caches:
-            cold.append(measure(command, caches)[0])
-            warm += [measure(command, caches) for _ in range(warm_runs)]
-    return [statistics.median(times) for times in (cold, *zip(*warm, strict=True))]
+            cold.append(measure(command, caches))
+            warm += [measure(command, caches)[0] for _ in range(warm_runs)]
+    return [statistics.median(times) for times in (*zip(*cold, strict=True), warm) if times]
 
 
 def report(what: str, figure: float, unit: str, low: float = 0, high: float = math.inf) -> None:
@@ -69,7 +69,7 @@ def report(what: str, figure: float, unit: str, low: float = 0, high: float = ma
 
 
 def main(program: str) -> None:
-    cold, warm, translating = cold_and_warm([program], WARM_RUNS_EACH)
+    cold, translating, warm = cold_and_warm([program], WARM_RUNS_EACH)
     print(f"KDSL, cold   {cold:8.1f} ms")
     peers = []
     for name in PEERS:

@@ -31,7 +31,7 @@ kdsl_status kdsl_program_parameters(kdsl_program *program, const char *kernel,
     REQUIRE(program);
     REQUIRE(template_parameters);
     REQUIRE(parameters);
-    const KernelOutline *outline;
+    const KernelOutline *outline = NULL;
     TRY(find_outline(program, kernel, &outline));
     *template_parameters = (kdsl_names){outline->template_names, outline->template_count};
     *parameters = (kdsl_names){outline->parameter_names, outline->parameter_count};
@@ -79,7 +79,7 @@ kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const
     CLEAR_RESULT(instance);
     REQUIRE(program);
     TRY(check_values(values, count));
-    const KernelOutline *outline;
+    const KernelOutline *outline = NULL;
     TRY(find_outline(program, kernel, &outline));
     if (!outline->template_count || (kernel && strchr(kernel, '<'))) {
         *instance = kernel ? kernel : outline->name;

@@ -4,7 +4,8 @@ find_program(KDSL_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has 
 include(devices.cmake)
 
 # The shim comes first: it is one of the devices that the other folders' tests run on.
-foreach(folder cuda_shim runner translator runtime language accuracy modes fourier random cli install)
+foreach(folder cuda_shim runner translator runtime language accuracy modes fourier random cli install
+        python)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

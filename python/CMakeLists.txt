@@ -1,0 +1,25 @@
+# The Python package. In the build folder, python/ is ready to be put on PYTHONPATH.
+
+if(NOT SKBUILD) # the distribution's, which the tests use
+    find_program(Python_EXECUTABLE python3 HINTS /usr/bin)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_path(KDSL_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
+
+add_library(kdsl_python MODULE src/array.c src/call.c src/dlpack.c src/module.c src/types.c)
+target_compile_definitions(kdsl_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_include_directories(kdsl_python SYSTEM PRIVATE ${KDSL_DLPACK_HEADER})
+target_link_libraries(kdsl_python PRIVATE Python::Module KDSL::fft_static)
+target_link_options(kdsl_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--build-id)
+set_target_properties(kdsl_python PROPERTIES
+    PREFIX "" OUTPUT_NAME _kdsl SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY kdsl)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} kdsl/*.py)
+foreach(source ${sources})
+    configure_file(${source} ${source} COPYONLY)
+endforeach()
+
+if(SKBUILD)
+    install(TARGETS kdsl_python DESTINATION kdsl)
+    install(TARGETS kdsl_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -1,0 +1,88 @@
+"""Devices and their queues."""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from . import _kdsl
+
+
+class DeviceInfo(NamedTuple):
+    id: str
+    name: str
+    driver: str
+    memory_size: int
+    has_doubles: bool
+
+
+def devices() -> list[DeviceInfo]:
+    """Every device, best first."""
+    return [DeviceInfo(*info) for info in _kdsl.list_devices()]
+
+
+@functools.cache
+def load_from_wheel(*libraries: str) -> None:
+    """Loads those of NVIDIA's libraries that pip has installed, where the C library will find them.
+
+    It looks for them by soname, which the dynamic linker matches against what is loaded.
+    """
+    wheels = importlib.util.find_spec("nvidia")
+    folders = wheels and wheels.submodule_search_locations or []
+    for library in libraries:
+        for path in (path for folder in folders for path in Path(folder).glob(f"*/lib/{library}")):
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(str(path))
+
+
+class Device:
+    """An open device, from kdsl.device(). On CUDA its own queue is the default stream."""
+
+    def __init__(self, handle: object, info: DeviceInfo) -> None:
+        self.info = info
+        self.is_cuda = info.id.startswith("cuda")
+        self._handle = handle
+        self._queue = _kdsl.open_queue(handle, 0)
+        self._queues = {0: self._queue, 1: self._queue}  # by stream; 1 is DLPack's name for 0
+        if self.is_cuda:
+            load_from_wheel("libnvrtc-builtins.so.*", "libnvrtc.so.*")
+
+    def __repr__(self) -> str:
+        return f"kdsl.device({self.info.id!r})"
+
+    def synchronize(self) -> None:
+        """Waits for all work on this device's kdsl.Arrays."""
+        _kdsl.wait_for(self._queue)
+
+    def _queue_on(self, stream: int) -> object:
+        if stream not in self._queues:
+            if not self.is_cuda:
+                raise ValueError(f"'stream' is a CUDA stream, but the device is {self.info.id}")
+            self._queues[stream] = _kdsl.open_queue(self._handle, stream)
+        return self._queues[stream]
+
+    def _order(self, later: int, earlier: int) -> None:
+        if self._queue_on(later) is not self._queue_on(earlier):
+            _kdsl.follow(self._queue_on(later), self._queue_on(earlier))
+
+
+OPENED: dict[str | None, Device] = {}
+OPENING = threading.Lock()
+
+
+def device(name: Device | DeviceInfo | str | None = None) -> Device:
+    """The device "cuda", "opencl:1", ...; by default that of KDSL_DEVICE, or else the best."""
+    if isinstance(name, Device):
+        return name
+    id = name.id if isinstance(name, DeviceInfo) else name
+    if id not in OPENED:
+        with OPENING:
+            handle, fields = _kdsl.open_device(id)
+            info = DeviceInfo(*fields)
+            if info.id not in OPENED:
+                OPENED[info.id] = Device(handle, info)
+            OPENED[id] = OPENED[info.id]
+    return OPENED[id]

@@ -1,0 +1,108 @@
+"""Fourier transforms, as numpy.fft has them."""
+
+import functools
+import math
+import operator
+import threading
+from typing import Any, Literal
+
+import numpy
+
+from . import _kdsl
+from ._array import Array, DeviceName, asarray, zeros
+from ._binding import Binding
+from ._device import Device, load_from_wheel
+from ._module import Module, compile
+from ._types import KINDS
+
+Norm = Literal["backward", "ortho", "forward"] | None
+
+# The power of the length by which each norm multiplies a forward transform.
+FORWARD_POWERS = {None: 0.0, "backward": 0.0, "ortho": -0.5, "forward": -1.0}
+
+RUNNING = threading.Lock()  # a plan serves one thread at a time
+
+
+@functools.cache
+def helpers() -> Module:
+    return compile("""
+        template <number S, real T>
+        kernel fill(const S x[a][m][b], complex<T> y[a][n][b], T factor)
+            over (i < a, j < min(m, n), k < b) {
+            y[i][j][k] = complex<T>(x[i][j][k]) * factor;
+        }""")
+
+
+@functools.lru_cache(maxsize=16)
+def plan(device: Device, is_inverse: bool, kind: int, shape: tuple[int, ...]) -> object:
+    if device.is_cuda:
+        load_from_wheel("libnvJitLink.so.*", "libcufft.so.*")
+    return _kdsl.plan_fft(device._queue, is_inverse, kind, shape)
+
+
+def transform_array(signal: Array, n: int | None, axis: int, power: float, inverse: bool) -> Array:
+    if not -len(signal.shape) <= axis < len(signal.shape):
+        raise ValueError(f"'axis' {axis} is out of range for an array of shape {signal.shape}")
+    axis %= len(signal.shape)
+    before, given, after = signal.shape[:axis], signal.shape[axis], signal.shape[axis + 1 :]
+    n = given if n is None else operator.index(n)
+    if n < 1:
+        raise ValueError(f"cannot transform an empty array: the length is {n}")
+    dtype = numpy.dtype("F" if signal.dtype.char in "fF" else "D")
+    shape = (math.prod(before), n, math.prod(after))
+
+    source = signal.reshape((shape[0], given, shape[2]))
+    if source.dtype == dtype and given == n and not power:
+        spectrum = Array(signal.device, dtype, shape)
+    else:
+        spectrum = zeros(shape, dtype, device=signal.device)
+        helpers().fill(source, spectrum, n**power)
+        source = spectrum
+    if spectrum.size:
+        with RUNNING:
+            _kdsl.run_fft(plan(signal.device, inverse, KINDS[dtype], shape), spectrum, source)
+    return spectrum.reshape((*before, n, *after))
+
+
+def transform(a: Any, n: int | None, axis: int, norm: Norm, inverse: bool, binding: Binding) -> Any:
+    if norm not in FORWARD_POWERS:
+        raise ValueError('\'norm\' must be "backward", "ortho" or "forward"')
+    power = -FORWARD_POWERS[norm] if inverse else FORWARD_POWERS[norm]
+    device = binding.device
+    if not binding.resident:
+        host = numpy.asarray(a)
+        signal = asarray(host, float if host.dtype == bool else None, device=device)
+        return binding.answer(transform_array(signal, n, axis, power, inverse).get())
+    signal = binding.adapt("a")
+    device._order(0, binding.stream)
+    spectrum = transform_array(signal, n, axis, power, inverse)
+    device._order(binding.stream, 0)
+    if signal is not a and not binding.is_in_stream_order:
+        device.synchronize()
+    return binding.answer(spectrum)
+
+
+def fft(
+    a: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: DeviceName = None,
+    stream: Any = None,
+) -> Any:
+    """The discrete Fourier transform along one axis, as numpy.fft.fft. Single precision is kept."""
+    return transform(a, n, axis, norm, False, Binding({"a": a}, device, stream))
+
+
+def ifft(
+    a: Any,
+    n: int | None = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    device: DeviceName = None,
+    stream: Any = None,
+) -> Any:
+    """The inverse of fft, as numpy.fft.ifft."""
+    return transform(a, n, axis, norm, True, Binding({"a": a}, device, stream))

@@ -1,0 +1,131 @@
+/* Arrays on a device, copies to and from them, and their transforms. */
+#include "extension.h"
+
+PyTypeObject *device_array_type;
+
+static bool find_buffer_shape(const kdsl_value *value, kdsl_shape *shape) {
+    bool is_struct = value->type->kind == KDSL_STRUCT;
+    if (value->rank + is_struct > KDSL_MAX_RANK + 1)
+        return PyErr_Format(PyExc_ValueError, "an array on a device cannot have %u axes",
+                            value->rank);
+    *shape = (kdsl_shape){value->rank};
+    memcpy(shape->extents, value->shape, value->rank * sizeof *value->shape);
+    if (is_struct) shape->extents[shape->rank++] = value->type->size;
+    return true;
+}
+
+/* `memory` is None for new memory, or else an address, a buffer or another array to share. */
+static bool find_buffer(kdsl_device *device, PyObject *memory, kdsl_value *value) {
+    kdsl_kind kind = value->type->kind;
+    kdsl_shape shape;
+    kdsl_buffer *whole;
+    if (!find_buffer_shape(value, &shape)) return false;
+    if (memory == Py_None)
+        return RELEASING(kdsl_buffer_create(device, kind, shape, &value->buffer));
+    if (PyLong_Check(memory))
+        return succeeded(
+            kdsl_buffer_adopt(device, PyLong_AsVoidPtr(memory), kind, shape, &value->buffer));
+    if (PyObject_TypeCheck(memory, device_array_type))
+        whole = ((DeviceArray *)memory)->value.buffer;
+    else if (!to_buffer(memory, &whole))
+        return false;
+    return succeeded(kdsl_buffer_view(whole, 0, kind, shape, &value->buffer));
+}
+
+static PyObject *create(PyTypeObject *class, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    PyObject *device, *type, *shape, *memory;
+    kdsl_device *handle;
+    int writable;
+    if (!PyArg_ParseTuple(arguments, "OO&OOOp", &device, to_device, &handle, &type, &shape, &memory,
+                          &writable))
+        return NULL;
+    DeviceArray *array = (DeviceArray *)PyType_GenericAlloc(class, 0);
+    if (!array) return NULL;
+    array->device = Py_NewRef(device);
+    array->type = Py_NewRef(type); /* which holds the names of fields */
+    kdsl_value *value = &array->value;
+    value->writable = writable;
+    if (!(value->type = read_type(&array->pool, type)) ||
+        !(value->shape = read_integers(&array->pool, shape, &value->rank)) ||
+        !find_buffer(handle, memory, value))
+        Py_CLEAR(array);
+    return (PyObject *)array;
+}
+
+static void destroy(PyObject *object) {
+    DeviceArray *array = (DeviceArray *)object;
+    PyThreadState *state = PyEval_SaveThread();
+    kdsl_buffer_free(array->value.buffer);
+    PyEval_RestoreThread(state);
+    pool_free(array->pool);
+    Py_XDECREF(array->device);
+    Py_XDECREF(array->type);
+    PyTypeObject *class = Py_TYPE(object);
+    (__extension__(freefunc) PyType_GetSlot(class, Py_tp_free))(object);
+    Py_DECREF(class);
+}
+
+PyType_Spec device_array_spec = {"kdsl._kdsl.DeviceArray", sizeof(DeviceArray), 0,
+                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                                 (PyType_Slot[]){{Py_tp_new, __extension__(void *) create},
+                                                 {Py_tp_dealloc, __extension__(void *) destroy},
+                                                 {0}}};
+
+/* The device of the arguments if they need no adapting: arrays on that one device, and numbers. */
+FUNCTION(common_device) {
+    PyObject *device = NULL;
+    for (Py_ssize_t i = 0, count = PyTuple_Size(arguments); i < count; i++) {
+        PyObject *item = PyTuple_GetItem(arguments, i);
+        if (is_plain_number(item)) continue;
+        if (!PyObject_TypeCheck(item, device_array_type) ||
+            (device && device != ((DeviceArray *)item)->device))
+            Py_RETURN_NONE;
+        device = ((DeviceArray *)item)->device;
+    }
+    return Py_NewRef(device ? device : Py_None);
+}
+
+/* Between a whole array and the host's memory at an address; to the array from address 0 clears it.
+ */
+FUNCTION(copy_memory) {
+    kdsl_queue *queue;
+    DeviceArray *array;
+    unsigned long long address;
+    int to_host;
+    if (!PyArg_ParseTuple(arguments, "O&O!Kp", to_queue, &queue, device_array_type, &array,
+                          &address, &to_host))
+        return NULL;
+    kdsl_buffer *buffer = array->value.buffer;
+    size_t size = kdsl_buffer_describe(buffer)->size;
+    void *host = (void *)(uintptr_t)address;
+    if (!RELEASING(to_host ? kdsl_read(queue, buffer, 0, host, size)
+                   : host  ? kdsl_write(queue, buffer, 0, host, size)
+                           : kdsl_zero(queue, buffer)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+/* Over the middle one of three axes. */
+FUNCTION(plan_fft) {
+    kdsl_queue *queue;
+    int direction, kind;
+    long long outer, length, inner;
+    kdsl_fft *fft;
+    if (!PyArg_ParseTuple(arguments, "O&pi(LLL)", to_queue, &queue, &direction, &kind, &outer,
+                          &length, &inner) ||
+        !RELEASING(kdsl_fft_create(queue, direction, kind, KDSL_SHAPE(outer, length, inner),
+                                   (int[]){1}, 1, &fft)))
+        return NULL;
+    return wrap(PLAN, fft);
+}
+
+FUNCTION(run_fft) {
+    kdsl_fft *fft;
+    DeviceArray *to, *from;
+    if (!PyArg_ParseTuple(arguments, "O&O!O!", to_plan, &fft, device_array_type, &to,
+                          device_array_type, &from) ||
+        !RELEASING(kdsl_fft_run(fft, to->value.buffer, from->value.buffer)))
+        return NULL;
+    Py_RETURN_NONE;
+}

@@ -1,0 +1,180 @@
+"""Kernels, expressions and transforms on the host's arrays."""
+
+import gc
+import pydoc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import kdsl
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+X = np.arange(6, dtype="f")
+START = np.ones((2, 2), "f")
+STEP = {"move": (0.5, -1), "count": 2}
+
+
+def test_the_quartic(repository):
+    coefficients = np.random.default_rng(1).uniform(1, 2, (5, 50))
+    roots = kdsl.load(repository / "examples/quartic.kdsl").solve(*coefficients)
+    assert roots.dtype == complex and roots.shape == (4, 50)
+    assert abs(np.polyval(coefficients, roots)).max() < 1e-10
+
+
+def test_outputs_are_returned_or_written_in_place(module):
+    y = module.axpy(2, X)
+    gc.collect()
+    assert y.dtype == "f" and y.flags.writeable
+    assert_array_equal(y, 2 * X)
+    assert module.axpy(1, y=y[::-2], x=X[:3]) is None
+    assert_array_equal(y, [0, 4, 4, 7, 8, 10])
+    module["axpy"](1, y, y)
+    assert_array_equal(y, [0, 8, 8, 14, 16, 20])
+    assert_array_equal(module.axpy(0.5, X.astype(">f4"), None), X / 2)
+    assert module.axpy(1, X[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("spelling", ["float", np.float32, np.dtype("f")])
+def test_template_arguments(module, spelling):
+    y = module.axpy(0.5, [1, 2], T=spelling)
+    assert y.dtype == "f" and list(y) == [0.5, 1]
+
+
+def test_structs_vectors_extents_and_reductions(module):
+    end, log, total = module.walk(START, STEP, m=3)
+    assert_array_equal(end, [[2, -1], [2, -1]])
+    assert log["count"].tolist() == [2, 2, 0] and log["move"][1].tolist() == [0.5, -1]
+    assert total.shape == () and total == 4
+    packed = np.zeros(2, [("move", "f", 2), ("count", "i")])
+    assert module.walk(START, log[0], end, packed) == 4
+    assert_array_equal(packed["move"], log["move"][:2])
+
+
+def test_options(tmp_path):
+    (tmp_path / "k.kdsl").write_text("const int K = 1; const bool ON = false;")
+    source = 'import "k.kdsl"; kernel get(int device, int y[1]) { y[0] = ON ? K + device : 0; }'
+    module = kdsl.compile(source, definitions={"K": 5, "ON": True}, import_folders=[tmp_path])
+    assert module.get(device=2) == [7]
+    with pytest.raises(ValueError, match="'math'"):
+        kdsl.compile("", math="sloppy")
+
+
+def test_help_shows_the_signature(module):
+    text = pydoc.render_doc(module.axpy, renderer=pydoc.plaintext)
+    assert "axpy(a, x, y, *, T=None, device=None, stream=None)" in text
+    assert "kernel axpy(T a, const T x[n], T y[n]) over (i < n)" in text
+    with pytest.raises(AttributeError, match="no kernel 'apxy'; it has axpy, walk"):
+        module.apxy(1)
+
+
+def test_a_compile_error_has_its_caret():
+    with pytest.raises(kdsl.CompileError, match=r"(?s)<source>:1:29: error: .*y\[0\] = z.*\^"):
+        kdsl.compile("kernel k(int y[1]) { y[0] = z; }")
+    with pytest.raises(kdsl.CompileError, match="absent.kdsl"):
+        kdsl.load("absent.kdsl")
+
+
+def test_a_fault_has_its_line_and_index(module):
+    with pytest.raises(kdsl.Fault, match=r"<source>:10:.*index 1"):
+        module.walk(START, STEP, m=1)
+    assert module.walk(START, STEP, m=2)[2] == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"x": X.astype("d")}, "'x' is double"),
+        ({"x": X.astype("e")}, "'x' is float16"),
+        ({"x": np.array(["a"])}, "'x' is <U1"),
+        ({"x": object()}, "'x' is object"),
+        ({"x": [[1], [2, 3]]}, "'x' is not an array"),
+        ({"x": X.reshape(2, 3)}, r"x\[n\]' needs 1 axis"),
+        ({"x": "text"}, "'x' needs data"),
+        ({"x": None}, "'x' is missing"),
+        ({"a": 1j}, "'a' is cdouble"),
+        ({"a": 1 << 70}, "'a' does not fit"),
+        ({"a": X}, "'a' is one float"),
+        ({"y": X[:5].copy()}, "'y' has the shape"),
+        ({"y": np.zeros(6, "i")}, "'y' is int"),
+        ({"y": [0] * 6}, "'y' is an output"),
+        ({"y": np.zeros(6, ">f4")}, "'y' is an output"),
+        ({"y": np.broadcast_to(X, 6)}, "'y' is an output"),
+        ({"z": 1}, "no parameter 'z'"),
+        ({"T": "e"}, "'e'"),
+        ({"T": np.float16}, "'T'"),
+        ({"device": "abacus"}, "abacus"),
+        ({"stream": "fast"}, "'stream'"),
+    ],
+)
+def test_wrong_arguments_are_named(module, arguments, words):
+    with pytest.raises((TypeError, ValueError, kdsl.CompileError), match=words):
+        module.axpy(**{"a": 1, "x": X, "T": "float", **arguments})
+
+
+def test_too_much_is_refused(module):
+    with pytest.raises(TypeError, match="takes 3 arguments"):
+        module.axpy(1, X, X, X)
+    with pytest.raises(TypeError, match="'a' twice"):
+        module.axpy(1, X, a=2)
+    with pytest.raises(MemoryError, match="'log'"):
+        module.walk(START, STEP, m=1 << 47)
+
+
+def test_eval():
+    z = (X[:, None] + 1j * X).astype("F")
+    w = kdsl.eval("exp(z) * k + x", z=z.T, k=0.5, x=X[:, None])
+    assert w.dtype == "F"
+    assert_allclose(w, np.exp(z.T) * 0.5 + X[:, None], rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "settings"),
+    [
+        ("fft", "D", {}),
+        ("fft", "i", {"norm": "ortho"}),
+        ("ifft", "f", {"n": 8, "axis": 0, "norm": "forward"}),
+    ],
+)
+def test_transforms_follow_numpy(name, dtype, settings):
+    signal = np.random.default_rng(2).uniform(-9, 9, (3, 12)).astype(dtype)[:, ::2]
+    spectrum = getattr(kdsl, name)(signal, **settings)
+    assert spectrum.dtype == ("F" if dtype == "f" else "D")
+    expected = getattr(np.fft, name)(signal.astype("D"), **settings)
+    assert np.linalg.norm(spectrum - expected) < 4 * np.finfo(spectrum.dtype).eps * np.linalg.norm(
+        expected
+    )
+
+
+def test_wrong_transforms():
+    with pytest.raises(ValueError, match="'axis' 1 is out of range"):
+        kdsl.fft(X, axis=1)
+    with pytest.raises(ValueError, match="empty"):
+        kdsl.fft([])
+    with pytest.raises(ValueError, match="'norm'"):
+        kdsl.ifft(X, norm="none")
+
+
+def test_threads_share_a_module(module):
+    with ThreadPoolExecutor(4) as pool:
+        for a, y in enumerate(pool.map(lambda a: module.axpy(a, X), range(200))):
+            assert_array_equal(y, a * X)
+
+
+def test_calls_leak_no_objects(module):
+    on_device = kdsl.asarray(X)
+
+    def blocks_after_calls():
+        for _ in range(300):
+            module.axpy(1, X), module.axpy(1, on_device), module.walk(START, STEP, m=2)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before, references = blocks_after_calls(), sys.getrefcount(X)
+    assert blocks_after_calls() - before < 150
+    assert sys.getrefcount(X) == references
+
+
+def test_the_manuals_example(repository):
+    manual = (repository / "docs/python.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0], {})
