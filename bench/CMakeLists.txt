@@ -63,3 +63,9 @@ kdsl_add_benchmark(kernels kernels.c kernels_opencl.c PEERS kernels_peers.cu TEX
 target_link_libraries(bench_kernels PRIVATE OpenCL::OpenCL)
 
 kdsl_add_benchmark(modes modes.c)
+kdsl_add_benchmark(fft_wrapper fft_wrapper.c)
+target_include_directories(bench_fft_wrapper PRIVATE
+    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/fft)
+target_include_directories(bench_fft_wrapper SYSTEM PRIVATE ${KDSL_VKFFT_HEADER})
+target_compile_options(bench_fft_wrapper PRIVATE ${KDSL_VKFFT_OPTIONS})
+target_link_libraries(bench_fft_wrapper PRIVATE KDSL::fft OpenCL::OpenCL)

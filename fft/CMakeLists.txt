@@ -8,8 +8,9 @@ target_include_directories(kdsl_fft_objects PRIVATE
 target_include_directories(kdsl_fft_objects SYSTEM PRIVATE
     ${KDSL_VKFFT_HEADER} ${KDSL_OPENCL_HEADERS})
 # VkFFT is 30,000 lines that print kernels: optimising them takes a minute and gains nothing.
-set_source_files_properties(vkfft.c PROPERTIES COMPILE_OPTIONS
-    "-O0;-U_FORTIFY_SOURCE;-fno-sanitize=all;-Wno-format-overflow;-Wno-format-truncation")
+set(KDSL_VKFFT_OPTIONS -O0 -U_FORTIFY_SOURCE -fno-sanitize=all -Wno-format-overflow
+    -Wno-format-truncation CACHE INTERNAL "")
+set_source_files_properties(vkfft.c PROPERTIES COMPILE_OPTIONS "${KDSL_VKFFT_OPTIONS}")
 
 add_library(kdsl_fft SHARED $<TARGET_OBJECTS:kdsl_fft_objects>)
 add_library(KDSL::fft ALIAS kdsl_fft)

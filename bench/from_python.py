@@ -1,0 +1,134 @@
+"""KDSL from Python, on the default device: a launch beside CuPy's RawKernel or PyOpenCL, and
+kdsl.eval beside NumPy, from the host's array to the host's array.
+
+Usage: from_python.py [LARGEST POWER OF TEN]
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import kdsl
+import numpy
+
+BATCH, ROUNDS, N, FACTOR = 400, 51, 16, 3
+SOURCE = """kernel count(const int steps[n], int counts[n], int factor) over (i < n) {
+    counts[i] += factor * steps[i];
+}"""
+CUDA_SOURCE = """extern "C" __global__ void count(const int *steps, int *counts, int factor) {
+    counts[threadIdx.x] += factor * steps[threadIdx.x];
+}"""
+OPENCL_SOURCE = """__kernel void count(__global const int *steps, __global int *counts, int factor) {
+    counts[get_global_id(0)] += factor * steps[get_global_id(0)];
+}"""
+STEPS = numpy.arange(N, dtype="i")
+
+EXPRESSIONS: dict[str, Callable[[Any], Any]] = {
+    "exp(z)": numpy.exp,
+    "log(z)": numpy.log,
+    "sqrt(z)": numpy.sqrt,
+    "sin(z)": numpy.sin,
+    "tanh(z)": numpy.tanh,
+    "asin(z)": numpy.arcsin,
+    "sin(z) ** (1./3.)": lambda z: numpy.sin(z) ** (1 / 3),
+}
+
+# A function, its arguments, and the array that it counts in.
+Launch = tuple[Callable[..., Any], tuple[Any, ...], Any]
+
+
+def kdsl_launch(upload: Callable[[Any], Any]) -> Launch:
+    counts = upload(0 * STEPS)
+    return kdsl.compile(SOURCE).count, (upload(STEPS), counts, FACTOR), counts
+
+
+def cuda_launches() -> dict[str, Launch]:
+    import cupy
+
+    counts = cupy.zeros(N, "i")
+    arguments = (cupy.asarray(STEPS), counts, numpy.int32(FACTOR))
+    return {
+        "CuPy RawKernel": (cupy.RawKernel(CUDA_SOURCE, "count"), ((1,), (N,), arguments), counts),
+        "KDSL on its own arrays": kdsl_launch(kdsl.asarray),
+        "KDSL on CuPy's, wrapped once": kdsl_launch(lambda a: kdsl.asarray(cupy.asarray(a))),
+        "KDSL on CuPy's, through DLPack": kdsl_launch(cupy.asarray),
+    }
+
+
+def opencl_launches() -> dict[str, Launch]:
+    import pyopencl.array
+
+    every = [device for platform in pyopencl.get_platforms() for device in platform.get_devices()]
+    context = pyopencl.Context([d for d in every if d.name == kdsl.device().info.name][:1])
+    queue = pyopencl.CommandQueue(context)
+    kernel = pyopencl.Program(context, OPENCL_SOURCE).build().count
+    kernel.set_scalar_arg_dtypes([None, None, numpy.int32])
+    steps, counts = (pyopencl.array.to_device(queue, array) for array in (STEPS, 0 * STEPS))
+    return {
+        "PyOpenCL": (kernel, (queue, (N,), (N,), steps.data, counts.data, FACTOR), counts),
+        "KDSL on its own arrays": kdsl_launch(kdsl.asarray),
+    }
+
+
+def race_launches() -> None:
+    """The contenders take turns. The peer is the first."""
+    try:
+        launches = cuda_launches() if kdsl.device().is_cuda else opencl_launches()
+    except ImportError as error:
+        print(f"No launches are timed: {error}")
+        return
+    times: dict[str, list[float]] = {name: [] for name in launches}
+    for finished in range(ROUNDS):
+        for name, (launch, arguments, counts) in launches.items():
+            start = time.perf_counter()
+            for _ in range(BATCH):
+                launch(*arguments)
+            times[name].append((time.perf_counter() - start) / BATCH)
+            numpy.testing.assert_array_equal(counts.get(), (finished + 1) * BATCH * FACTOR * STEPS)
+    medians = {name: statistics.median(seconds) for name, seconds in times.items()}
+    peer = next(iter(medians.values()))
+    print(f"{'G10, goal <= 1x':<32} {'us a launch':>12}")
+    for name, seconds in medians.items():
+        print(f"{name:<32} {1e6 * seconds:12.2f} {seconds / peer:8.2f}x")
+
+
+def timed(function: Callable[[], Any], runs: int) -> tuple[float, Any]:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+def speed_up(expression: str, z: Any) -> float:
+    runs = 1 if z.size > 10**6 else 5 if z.size > 10**3 else 101
+    kdsl.eval(expression, z=z[:2])  # compiles
+    ours, result = timed(lambda: kdsl.eval(expression, z=z), runs)
+    theirs, expected = timed(lambda: EXPRESSIONS[expression](z), runs)
+    sample = slice(None, None, 1 + z.size // 10**5)
+    numpy.testing.assert_allclose(result[sample], expected[sample], 16 * numpy.finfo(z.dtype).eps)
+    print(f"{expression:<20} {1e3 * theirs:12.3f} {1e3 * ours:12.3f} {theirs / ours:8.2f}x")
+    return theirs / ours
+
+
+def race_expressions(power: int, dtype: str) -> None:
+    z = numpy.random.default_rng(1).uniform(-4, 4, 2 * 10**power).view("D").astype(dtype)
+    print(f"\n{f'10^{power} {z.dtype}':<20} {'NumPy, ms':>12} {'eval, ms':>12}")
+    expressions = list(EXPRESSIONS)[: 1 if power > 6 else None]
+    mean = statistics.geometric_mean(speed_up(expression, z) for expression in expressions)
+    print(f"{'geometric mean':<46} {mean:8.2f}x{'   goal >= 4x' if power == 6 else ''}")
+
+
+def main(largest: int) -> None:
+    print(kdsl.device().info.name, kdsl.device().info.driver, "NumPy", numpy.__version__)
+    race_launches()
+    for power in range(2, largest + 1):
+        for dtype in "FD" if power in (2, 6, 8) else "":
+            race_expressions(power, dtype)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 8)
