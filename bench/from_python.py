@@ -20,7 +20,8 @@ SOURCE = """kernel count(const int steps[n], int counts[n], int factor) over (i 
 CUDA_SOURCE = """extern "C" __global__ void count(const int *steps, int *counts, int factor) {
     counts[threadIdx.x] += factor * steps[threadIdx.x];
 }"""
-OPENCL_SOURCE = """__kernel void count(__global const int *steps, __global int *counts, int factor) {
+OPENCL_SOURCE = """__kernel void
+count(__global const int *steps, __global int *counts, int factor) {
     counts[get_global_id(0)] += factor * steps[get_global_id(0)];
 }"""
 STEPS = numpy.arange(N, dtype="i")

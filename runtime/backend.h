@@ -24,8 +24,9 @@ typedef struct {
     uint64_t max_parameter_size, max_private_size; /* bytes in all, and a thread */
     uint64_t max_stack_size;                       /* private bytes of a whole block */
     bool is_serial;                                /* takes serial variants, and no barriers */
-    uint32_t binary_tag;                           /* the kdsl_binary.architecture of its code */
-    unsigned traits;                               /* the backend's own */
+    bool caches_code;    /* well enough, and would build a second copy to give us one */
+    uint32_t binary_tag; /* the kdsl_binary.architecture of its code */
+    unsigned traits;     /* the backend's own */
     void *id, *context;
     bool adopted;
 } Hardware;
@@ -98,7 +99,8 @@ struct Backend {
     /* Names all that machine code depends on, apart from its source. */
     kdsl_status (*identify_compiler)(const Hardware *device, Digest *identity);
     bool (*can_load)(const Hardware *device, uint32_t binary_tag);
-    /* Both leave what they have made for `unload`, even if they fail. The image may stay empty. */
+    /* Both leave what they have made for `unload`, even if they fail. `image` may be null, or stay
+     * empty. */
     kdsl_status (*build)(const Hardware *device, const kdsl_variant *variant, Code *code,
                          Bytes *image);
     kdsl_status (*load)(const Hardware *device, const kdsl_variant *variant, const void *image,

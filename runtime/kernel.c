@@ -94,6 +94,7 @@ static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, D
 
 static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant, Code *code,
                                     Bytes *image) {
+    if (!image) return ON(device, build, variant, code, NULL);
     Digest key;
     TRY(cache_key(device, variant, &key));
     if (cache_load(key, image) && !load(device, variant, image->data, image->size, code))
@@ -107,7 +108,8 @@ static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *var
     return KDSL_OK;
 }
 
-/* Whether it fails or not, the caller unloads the code and frees the image. */
+/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our
+ * cache is not used. */
 static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, Code *code,
                                 Bytes *image) {
     kdsl_status status = KDSL_OK;
@@ -140,7 +142,8 @@ static kdsl_status create_code(kdsl_device *device, const kdsl_variant *variant,
     if (!code) return out_of_memory();
     *code = (Code){.lock = PTHREAD_MUTEX_INITIALIZER};
     Bytes image = {0};
-    kdsl_status status = load_variant(device, variant, code, &image);
+    kdsl_status status =
+        load_variant(device, variant, code, device->hardware.caches_code ? NULL : &image);
     free(image.data);
     if (status)
         destroy_code(device, code);

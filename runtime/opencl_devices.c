@@ -133,6 +133,7 @@ static kdsl_status describe(Hardware *device) {
     device->max_parameter_size = number_of(id, CL_DEVICE_MAX_PARAMETER_SIZE);
     device->max_private_size = device->traits & IS_NVIDIA ? MAX_PRIVATE_SIZE : UINT64_MAX;
     device->is_serial = (device->traits & IS_POCL) && info->is_cpu;
+    device->caches_code = device->traits & IS_POCL;
     device->max_stack_size = device->traits & IS_POCL ? pocl_stack_size() : UINT64_MAX;
 
     Digest maker = digest_text(digest_text((Digest){0}, info->name), info->driver);

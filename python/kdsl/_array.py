@@ -74,7 +74,7 @@ class Array(_kdsl.DeviceArray):
         host = numpy.ascontiguousarray(numpy.broadcast_to(host, self.shape))
         _kdsl.copy_memory(self.device._queue, self, host.ctypes.data, False)
 
-    def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> npt.NDArray[Any]:
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False:
             raise ValueError("an array on a device has to be copied to the host")
         return numpy.asarray(self.get(), dtype)
@@ -128,7 +128,7 @@ def borrow(value: Any, name: str, device: Device, stream: int) -> Array:
     return Array(device, copy.dtype, shape, copy, copy, writable=False)
 
 
-def asarray(values: Any, dtype: npt.DTypeLike = None, *, device: DeviceName = None) -> Array:
+def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceName = None) -> Array:
     """Copies an array from the host to a device. One that is on a device is shared, not copied."""
     home = device_of(values)
     if home is None:

@@ -95,7 +95,7 @@ class Binding:
         return host_value(value, name)
 
     def run(self, call: Callable[[object, tuple[str, ...], tuple[Any, ...]], Results]) -> Any:
-        """Work on a kdsl.Array, as new results are at first, is ordered on the default stream too."""
+        """Work on our own arrays, new results included, is also ordered on the default stream."""
         device, names = self.device, tuple(self.values)
         adapted = tuple(map(self.adapt, names))
         ours = [isinstance(self.values[name], Array) for name in self.resident]

@@ -5,7 +5,7 @@ import inspect
 import keyword
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 from . import _kdsl
 from ._array import DeviceName
@@ -14,16 +14,18 @@ from ._device import Device
 from ._types import template_argument
 
 Path = str | os.PathLike[str]
-Math = Literal["precise", "fast"]
-MATH_MODES = ("precise", "fast")
+# In the order of kdsl_math and kdsl_fp64.
+Math = Literal["precise", "fast", "reproducible"]
+Fp64 = Literal["auto", "native", "soft"]
 
 
 class Options(TypedDict, total=False):
-    """As -D, -I, --math and --unchecked on the command line."""
+    """As -D, -I, --math, --fp64 and --unchecked on the command line."""
 
     definitions: Mapping[str, object]
     import_folders: Iterable[Path]
     math: Math
+    fp64: Fp64
     unchecked: bool
 
 
@@ -32,19 +34,25 @@ def definition(name: str, value: object) -> bytes:
     return f"{name}={text}".encode()
 
 
+def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
+    if value not in choices:
+        raise ValueError(f"'{name}' must be one of {', '.join(choices)}")
+    return choices.index(value)
+
+
 def pack_options(
     definitions: Mapping[str, object] | None = None,
     import_folders: Iterable[Path] = (),
     math: Math = "precise",
+    fp64: Fp64 = "auto",
     unchecked: bool = False,
 ) -> tuple[Any, ...]:
-    if math not in MATH_MODES:
-        raise ValueError(f"'math' must be one of {', '.join(MATH_MODES)}")
-    folders = [import_folders] if isinstance(import_folders, str) else import_folders
+    folders = [import_folders] if isinstance(import_folders, str | os.PathLike) else import_folders
     return (
         tuple(definition(*item) for item in (definitions or {}).items()),
         tuple(map(os.fsencode, folders)),
-        MATH_MODES.index(math),
+        choice("math", math, get_args(Math)),
+        choice("fp64", fp64, get_args(Fp64)),
         unchecked,
     )
 
@@ -130,9 +138,7 @@ def load(path: Path, *, device: DeviceName = None, **options: Unpack[Options]) -
     return Module(_kdsl.open_program(os.fsencode(path), None, pack_options(**options)), device)
 
 
-@functools.cache
-def expression_options(math: Math) -> tuple[Any, ...]:
-    return pack_options(math=math)
+expression_options = functools.cache(pack_options)
 
 
 def eval(
@@ -142,10 +148,11 @@ def eval(
     device: DeviceName = None,
     stream: Any = None,
     math: Math = "precise",
+    fp64: Fp64 = "auto",
     **operands: Any,
 ) -> Any:
     """Evaluates an elementwise expression of the operands, with NumPy's broadcasting."""
-    options = expression_options(math)
+    options = expression_options(math=math, fp64=fp64)
     return Binding(operands, device, stream).run(
         lambda queue, *data: _kdsl.call_expression(queue, options, expression, *data)
     )

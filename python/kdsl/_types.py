@@ -35,7 +35,8 @@ def dtype_of(description: Any) -> numpy.dtype[Any]:
         "offsets": [offset for _, _, offset, _ in fields],
         "itemsize": size,
     }
-    return numpy.dtype(layout)
+    dtype: numpy.dtype[Any] = numpy.dtype(layout)
+    return dtype
 
 
 def template_argument(value: Any, name: str) -> str:

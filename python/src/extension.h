@@ -30,11 +30,11 @@ typedef enum { DEVICE, QUEUE, PROGRAM, MODULE, BUFFER, PLAN, MEMORY } HandleKind
 PyObject *wrap(HandleKind kind, void *handle);
 
 /* Converters for "O&". */
-int to_device(PyObject *object, void *device);
-int to_queue(PyObject *object, void *queue);
-int to_module(PyObject *object, void *module);
-int to_buffer(PyObject *object, void *buffer);
-int to_plan(PyObject *object, void *plan);
+int to_device(PyObject *object, void *handle);
+int to_queue(PyObject *object, void *handle);
+int to_module(PyObject *object, void *handle);
+int to_buffer(PyObject *object, void *handle);
+int to_plan(PyObject *object, void *handle);
 
 /* Memory that is freed all at once. */
 typedef struct Pool {

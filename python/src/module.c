@@ -124,11 +124,11 @@ static PyObject *names_object(kdsl_names names) {
 
 bool read_options(Pool **pool, PyObject *tuple, kdsl_options *options) {
     PyObject *definitions, *folders;
-    int math, unchecked;
-    if (!PyArg_ParseTuple(tuple, "O!O!ip", &PyTuple_Type, &definitions, &PyTuple_Type, &folders,
-                          &math, &unchecked))
+    int math, fp64, unchecked;
+    if (!PyArg_ParseTuple(tuple, "O!O!iip", &PyTuple_Type, &definitions, &PyTuple_Type, &folders,
+                          &math, &fp64, &unchecked))
         return false;
-    *options = (kdsl_options){.math = math, .unchecked = unchecked};
+    *options = (kdsl_options){.math = math, .fp64 = fp64, .unchecked = unchecked};
     return (options->definitions = read_strings(pool, definitions, &options->definition_count)) &&
            (options->import_folders = read_strings(pool, folders, &options->import_folder_count));
 }

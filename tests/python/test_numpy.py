@@ -121,9 +121,10 @@ def test_too_much_is_refused(module):
         module.walk(START, STEP, m=1 << 47)
 
 
-def test_eval():
+@pytest.mark.parametrize("mode", [{}, {"math": "reproducible", "fp64": "soft"}])
+def test_eval(mode):
     z = (X[:, None] + 1j * X).astype("F")
-    w = kdsl.eval("exp(z) * k + x", z=z.T, k=0.5, x=X[:, None])
+    w = kdsl.eval("exp(z) * k + x", z=z.T, k=0.5, x=X[:, None], **mode)
     assert w.dtype == "F"
     assert_allclose(w, np.exp(z.T) * 0.5 + X[:, None], rtol=1e-6, atol=1e-6)
 

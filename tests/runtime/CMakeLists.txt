@@ -3,7 +3,7 @@
 add_library(runtime_test_support STATIC support.c kernels.c)
 target_link_libraries(runtime_test_support PUBLIC PkgConfig::cmocka Threads::Threads m)
 target_include_directories(runtime_test_support PUBLIC ${PROJECT_SOURCE_DIR}/include
-    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/jit ../cuda_shim)
+    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/jit ${PROJECT_SOURCE_DIR}/fft ../cuda_shim)
 target_compile_definitions(runtime_test_support PUBLIC PROJECT_VERSION="${PROJECT_VERSION}")
 
 function(add_test_program name)
