@@ -74,7 +74,9 @@ class Array(_kdsl.DeviceArray):
         host = numpy.ascontiguousarray(numpy.broadcast_to(host, self.shape))
         _kdsl.copy_memory(self.device._queue, self, host.ctypes.data, False)
 
-    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
+    def __array__(
+        self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+    ) -> npt.NDArray[Any]:
         if copy is False:
             raise ValueError("an array on a device has to be copied to the host")
         return numpy.asarray(self.get(), dtype)
