@@ -21,6 +21,7 @@ Instr *constant_aggregate(Context *context, const Type *type, Instr *const *part
 Instr *constant_zero(Context *context, const Type *type);
 Instr *constant_bool(Context *context, bool truth);
 Wide wide_value(const Instr *constant);
+Wide wide_maximum(const Type *type);
 bool fits(Wide value, const Type *type);
 
 /* An integer operation without wrapping, except for products that pass 128 bits. */

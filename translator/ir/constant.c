@@ -54,9 +54,12 @@ Wide wide_value(const Instr *constant) {
     return constant->type == TYPE(ULONG) ? (Wide)(uint64_t)integer : integer;
 }
 
+Wide wide_maximum(const Type *type) {
+    return type == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(type);
+}
+
 bool fits(Wide value, const Type *type) {
-    return value >= type_minimum(type) &&
-           value <= (type == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(type));
+    return value >= type_minimum(type) && value <= wide_maximum(type);
 }
 
 /* A float travels in a double, and converting would quieten a signalling NaN, so NaNs go by bits.
@@ -96,7 +99,7 @@ static Instr *convert(Context *context, const Type *to, const Instr *from) {
     double real = from->scalar.real;
     if (type_is(to, REALS)) return constant_real(context, to, real);
     if (to == TYPE(BOOL)) return constant_bool(context, real != 0);
-    Wide low = type_minimum(to), high = to == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(to);
+    Wide low = type_minimum(to), high = wide_maximum(to);
     Wide value = isnan(real)            ? 0
                  : real <= (double)low  ? low
                  : real >= (double)high ? high

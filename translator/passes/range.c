@@ -21,7 +21,7 @@ static Wide greater(Wide a, Wide b) {
 Range type_range(const Type *type) {
     if (!type_is(type, WHOLES))
         return (Range){.least = -INFINITY, .most = INFINITY, .may_be_nan = true};
-    return between(type_minimum(type), type == TYPE(ULONG) ? (Wide)UINT64_MAX : type_maximum(type));
+    return between(type_minimum(type), wide_maximum(type));
 }
 
 Range range_of(const Instr *value) {

@@ -15,9 +15,7 @@ static Instr *identity_of(Context *context, Op op, const Type *type) {
         return constant_real(context, type, op == OP_MIN ? INFINITY : -INFINITY);
     if (type_is(type, INTEGERS))
         return constant_integer(context, type,
-                                op == OP_MAX          ? type_minimum(type)
-                                : type == TYPE(ULONG) ? -1
-                                                      : type_maximum(type));
+                                op == OP_MAX ? type_minimum(type) : (int64_t)wide_maximum(type));
     Instr *part = identity_of(context, op, type->element);
     return constant_aggregate(context, type, (Instr *[]){part, part, part, part});
 }
