@@ -68,7 +68,43 @@ static const char *parameter_text(Emitter *emitter, const Instr *parameter, bool
         is_disjoint && (parameter->flags & IS_ARRAY) ? target->restrict_word : "", name);
 }
 
-static void add_opening(Emitter *emitter, Function *function, Lines *lines) {
+/* PoCL allows for arguments that overlap only once it has lost track of them. */
+static void hide_arguments(Emitter *emitter, const Function *function, Lines *lines) {
+    const Target *target = emitter->target;
+    for (size_t k = 0; k < function->parameters.count; k++) {
+        const Instr *array = function->parameters.items[k];
+        if (!(array->flags & IS_ARRAY) || !plan_of(emitter, array)->uses) continue;
+        const char *name = emitter->local_names.items[k];
+        const char *text = string_printf(
+            emitter->arena, "%s = *(%s%s%s *volatile *)&%s;", name, target->spaces[array->space],
+            array->flags & READ_ONLY ? "const " : "", stored_type(emitter, array->type), name);
+        PUSH(emitter->arena, *lines, (Line){.text = text});
+    }
+}
+
+/* PoCL crashes on a vector of constant addresses in shared memory, which vectorised loops can make.
+ * So a serial variant reaches that memory through a pointer that is not constant. */
+static void declare_shared(Emitter *emitter, const Instr *variable, bool is_serial, Lines *lines) {
+    Arena *arena = emitter->arena;
+    const Target *target = emitter->target;
+    const Type *type = variable->type;
+    const char *name = local_name(emitter, variable);
+    const char *memory = is_serial ? string_printf(arena, "kdsl_shared_%s", name) : name;
+    const char *text =
+        string_printf(arena, "%s%s;", target->shared_variable, declarator(emitter, type, memory));
+    PUSH(arena, *lines, (Line){.text = text, .span = variable->span});
+    plan_of(emitter, variable)->code = is_serial && !type->rank
+                                           ? (Code){string_printf(arena, "*%s", name), PREFIX}
+                                           : (Code){name, POSTFIX};
+    if (!is_serial) return;
+    text = string_printf(arena, "%s%s *const %s = %s%s + %s;", target->spaces[SPACE_SHARED],
+                         stored_type(emitter, type->rank ? type->element : type), name,
+                         type->rank ? "" : "&", memory, target->serial_zero);
+    PUSH(arena, *lines, (Line){.text = text, .span = variable->span});
+}
+
+static void add_opening(Emitter *emitter, Function *function, const Lowering *lowering,
+                        Lines *lines) {
     Text unused = {.arena = emitter->arena};
     for (size_t k = 0; k < function->parameters.count; k++)
         if (!plan_of(emitter, function->parameters.items[k])->uses)
@@ -77,36 +113,36 @@ static void add_opening(Emitter *emitter, Function *function, Lines *lines) {
     if (unused.length)
         PUSH(emitter->arena, *lines,
              (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
-    FOR_EACH (instr, &function->body) {
-        if (instr->op != OP_VARIABLE || instr->space != SPACE_SHARED) continue;
-        const char *name = local_name(emitter, instr);
-        plan_of(emitter, instr)->code = (Code){name, POSTFIX};
-        const char *text = string_printf(emitter->arena, "%s%s;", emitter->target->shared_variable,
-                                         declarator(emitter, instr->type, name));
-        PUSH(emitter->arena, *lines, (Line){.text = text, .span = instr->span});
-    }
+    if (!lowering) return;
+    bool is_serial = lowering->is_serial;
+    bool may_run_on_cpu =
+        is_serial || (emitter->target->serial_entry && !lowering->kernel->signature.range_count);
+    if (lowering->may_alias && may_run_on_cpu) hide_arguments(emitter, function, lines);
+    FOR_EACH (instr, &function->body)
+        if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED)
+            declare_shared(emitter, instr, is_serial, lines);
 }
 
-/* `variant` is null unless this is an entry point. */
+/* `lowering` is null unless this is an entry point. */
 static void define_function(Emitter *emitter, Function *function, const char *head,
-                            const kdsl_variant *variant) {
+                            const Lowering *lowering) {
     plan_function(emitter, function);
     emitter->label_count = 0;
     Text signature = {.arena = emitter->arena};
     text_printf(&signature, "%s(", head);
     /* A barrier publishes what other items wrote, which `restrict` would let a compiler ignore. */
-    bool is_disjoint = variant && (variant->needs & KDSL_NEEDS_DISJOINT);
+    bool is_disjoint = lowering && (lowering->variant.needs & KDSL_NEEDS_DISJOINT);
     for (size_t k = 0; k < function->parameters.count; k++) {
         const Instr *parameter = function->parameters.items[k];
         bool is_restricted =
             is_disjoint && ((parameter->flags & READ_ONLY) || !(function->effects & COLLECTIVE));
         text_printf(&signature, "%s%s", k ? ", " : "",
-                    parameter_text(emitter, parameter, variant, is_restricted));
+                    parameter_text(emitter, parameter, lowering, is_restricted));
     }
     text_add(&signature, function->parameters.count ? ") {" : "void) {");
 
     Lines lines = {0};
-    add_opening(emitter, function, &lines);
+    add_opening(emitter, function, lowering, &lines);
     emit_block(emitter, &function->body, &lines);
     add_position(emitter, function->span);
     const char *last_line =
@@ -247,8 +283,7 @@ static void define_entry(Emitter *emitter, Function *entry, const char *name, ui
                                      : lowering->has_own_loops ? target->looping_entry
                                                                : target->entry,
                                      block_size);
-    define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name),
-                    &lowering->variant);
+    define_function(emitter, entry, string_printf(emitter->arena, "%s%s", head, name), lowering);
 }
 
 static void define_variant(Emitter *emitter, Lowering *lowering) {
