@@ -77,6 +77,8 @@ kdsl_add_device_test(runtime.upgrade DEVICES shim COMMAND ${CMAKE_CURRENT_SOURCE
 
 add_test_program(failures kdsl_jit_objects kdsl_translator kdsl_runtime_objects kdsl_nvrtc_shim)
 target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=dlopen)
+# The linker refuses hidden wrappers of functions that a sanitizer's library uses too.
+set_target_properties(test_failures PROPERTIES C_VISIBILITY_PRESET default)
 kdsl_add_device_test(runtime.failures COMMAND test_failures DEVICES shim)
 
 # ThreadSanitizer needs the library's own code built for it, and cannot join another sanitizer.

@@ -35,9 +35,7 @@ void *__wrap_mmap(void *at, size_t size, int access, int flags, int file, off_t 
 
 static const char *uninstalled = "nothing"; /* libraries with this in their name do not open */
 
-/* The linker will not let a shared library, such as the sanitizers', refer to a hidden one. */
-KDSL_API void *__wrap_dlopen(const char *name, int flags);
-void *__real_dlopen(const char *name, int flags);
+void *__real_dlopen(const char *name, int flags), *__wrap_dlopen(const char *name, int flags);
 void *__wrap_dlopen(const char *name, int flags) {
     return __real_dlopen(strstr(name, uninstalled) ? "libabsent.so" : name, flags);
 }
