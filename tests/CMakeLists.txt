@@ -4,9 +4,15 @@ find_program(KDSL_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python that has 
 include(devices.cmake)
 
 # The shim comes first: it is one of the devices that the other folders' tests run on.
-foreach(folder cuda_shim runner translator runtime language accuracy modes fourier random cli install
-        python)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
-endforeach()
+add_subdirectory(cuda_shim)
+add_subdirectory(runner)
+add_subdirectory(translator)
+add_subdirectory(runtime)
+add_subdirectory(language)
+add_subdirectory(accuracy)
+add_subdirectory(modes)
+add_subdirectory(fourier)
+add_subdirectory(random)
+add_subdirectory(cli)
+add_subdirectory(install)
+add_subdirectory(python)
