@@ -104,6 +104,8 @@ static bool may_be_overtaken(const Lowering *lowering, const Access *store, cons
 bool needs_access_order(const Lowering *lowering, const Instr *loop) {
     Access accesses[MOST_ACCESSES], *end = accesses;
     FOR_EACH (instr, &loop->blocks[BODY]) {
+        if (instr->op == OP_CALL && (instr->callee->private_size || (effects_of(instr) & WRITES)))
+            return true; /* LLVM may expand it */
         if (instr->op != OP_LOAD && instr->op != OP_STORE) continue;
         Access access = access_of(instr);
         if (!may_be_strided(access.root, loop)) continue;

@@ -60,9 +60,11 @@ static void note_uses(Instr *instr) {
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *operand = instr->operands[k], *root = operand->space ? root_of(operand) : NULL;
         if (operand->id != instr->id || (instr->mark & CUTS)) keep(operand);
-        if (root && is_private_variable(root) &&
-            (instr->op == OP_CALL ||
-             ((root->type->rank ? root->type->element : root->type)->contents & ARRAYS)))
+        if (!root || !is_private_variable(root)) continue;
+        /* This will not be in registers, and the lanes of a vector would share its memory. */
+        if (instr->op == OP_ELEMENT && !is_constant(instr->operands[1])) keep(root);
+        if (instr->op == OP_CALL ||
+            ((root->type->rank ? root->type->element : root->type)->contents & ARRAYS))
             root->mark |= ADDRESSED;
     }
 }
