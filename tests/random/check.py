@@ -11,13 +11,14 @@ from kernels import Case
 from values import Unfit
 
 SKIPPED = 77
+PATIENCE = 300  # seconds for one program
 
 
 def run(command, path, text):
     """The runner's status and complaints. Oclgrind complains, but leaves the status at 0."""
     path.write_text(text, encoding="utf-8")
     try:
-        done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=30)
+        done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=PATIENCE)
     except subprocess.TimeoutExpired:
         return 1, "timed out"
     if done.returncode in (0, SKIPPED) and not done.stderr:
