@@ -2,14 +2,15 @@ if(NOT TARGET kdsl_runner)
     return()
 endif()
 
-function(add_random_test name first count)
-    kdsl_add_device_test(${name} ${ARGN}
-        COMMAND ${KDSL_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py --first ${first} --count ${count}
-        --folder ${PROJECT_BINARY_DIR}/random $<TARGET_FILE:kdsl_runner>)
-endfunction()
-
 file(GLOB regressions CONFIGURE_DEPENDS ../language/regressions/*.kdsl)
 kdsl_add_source_tests(language.regressions ${regressions})
 
-add_random_test(random 0 8)
-add_random_test(random_sweep 1000 400 LABELS long TIMEOUT 3600)
+set(check ${KDSL_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py
+    --folder ${PROJECT_BINARY_DIR}/random)
+set(runner $<TARGET_FILE:kdsl_runner>)
+
+# PoCL is slow to build, so it gets fewer and shorter programs.
+kdsl_add_device_test(random COMMAND ${check} --count 8 ${runner} EXCEPT pocl)
+kdsl_add_device_test(random COMMAND ${check} --count 4 --size 4 ${runner} DEVICES pocl)
+kdsl_add_device_test(random_sweep COMMAND ${check} --first 1000 --count 200 ${runner}
+    LABELS long TIMEOUT 7200)

@@ -21,9 +21,10 @@ def run(command, path, text):
         done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=PATIENCE)
     except subprocess.TimeoutExpired:
         return 1, "timed out"
-    if done.returncode in (0, SKIPPED) and not done.stderr:
+    complaint = re.sub(r"MESA: warning: .*", "", done.stderr).strip()  # Rusticl's, about itself
+    if done.returncode in (0, SKIPPED) and not complaint:
         return done.returncode, ""
-    return 1, done.stderr.strip() or f"exit status {done.returncode}"
+    return 1, complaint or f"exit status {done.returncode}"
 
 
 def symptom(complaint):
