@@ -29,6 +29,12 @@ void copy_block(Rewriter *rewriter, const Block *old) {
     builder->span = outer;
 }
 
+/* Such a loop may have to stay for the sake of its header. */
+static bool is_never_entered(const Instr *loop) {
+    const Instr *test = loop->op == OP_LOOP ? loop->blocks[HEADER].last : NULL;
+    return test && test->op == OP_WHILE && is_integer_constant(test->operands[0], false);
+}
+
 Instr *copy_instr(Rewriter *rewriter, Instr *old) {
     Builder *builder = &rewriter->builder;
     Instr model = model_of(rewriter, old);
@@ -40,7 +46,7 @@ Instr *copy_instr(Rewriter *rewriter, Instr *old) {
     if (old->name && new) give_name(builder->context->arena, new, old->name, old->is_declared);
     for (unsigned k = 0; k < block_count(old); k++) {
         Block *outer = builder_enter(builder, &new->blocks[k]);
-        copy_block(rewriter, &old->blocks[k]);
+        if (k == HEADER || !is_never_entered(new)) copy_block(rewriter, &old->blocks[k]);
         builder_leave(builder, outer);
         if (old->op == OP_LOOP) new->blocks[HEADER].is_open = k != STEP;
     }
