@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Draws the math benchmark's complex functions as a bar chart.
 
-build/bench/math | bench/chart.py > docs/speed.svg
+build/bench/math | bench/chart.py > docs/images/speed.svg
 """
 
 import re
@@ -10,7 +10,7 @@ from html import escape
 
 COLOURS = {"float": "#2b7bba", "double": "#e08a1e"}
 LEFT, TOP, ROW, BAR, UNIT, MOST = 110, 84, 26, 10, 140, 4  # pixels, but MOST is the axis's end
-ROW_PATTERN = re.compile(r"(float|double) +(.*?z.*?)(?: +[\d.]+!?){3} +([\d.]+)(?![\d.])")
+ROW_PATTERN = re.compile(r"(float |double) (.{13})(?: +[\d.]+!?){3} +([\d.]+)")
 
 
 def text(x: float, y: float, content: str, anchor: str = "start", size: int = 12) -> str:
@@ -28,8 +28,8 @@ def main() -> None:
     lines = sys.stdin.read().splitlines()
     ratios: dict[str, dict[str, float]] = {}
     for line in lines:
-        if match := ROW_PATTERN.match(line):
-            ratios.setdefault(match[2], {})[match[1]] = float(match[3])
+        if match := ROW_PATTERN.match(line):  # real functions have no figure for Thrust
+            ratios.setdefault(match[2].strip(), {})[match[1].strip()] = float(match[3])
     if not ratios:
         sys.exit("the input has no rows of the math benchmark with a peer")
 

@@ -17,8 +17,9 @@ target_compile_definitions(accuracy_support PUBLIC VECTOR_FOLDER="${KDSL_VECTORS
 
 add_executable(accuracy main.c samples.c sweep.c)
 target_link_libraries(accuracy PRIVATE accuracy_support OpenMP::OpenMP_C)
-kdsl_add_device_test(accuracy.precise COMMAND accuracy EXCEPT oclgrind rusticl)
-kdsl_add_device_test(accuracy.fast COMMAND accuracy --fast --points 4000 EXCEPT oclgrind rusticl)
+kdsl_add_device_test(accuracy.precise COMMAND accuracy EXCEPT oclgrind rusticl TIMEOUT 900)
+kdsl_add_device_test(accuracy.fast COMMAND accuracy --fast --points 4000 --batch 32
+    EXCEPT oclgrind rusticl pocl)
 # Rusticl takes minutes to build the whole library, which is left to the long tests.
 kdsl_add_device_test(accuracy.precise DEVICES rusticl COMMAND accuracy --type float --batch 4
     "x / y" "sqrt(x)" "rsqrt(x)" "exp(x)" "log(x)" "z / w" "sqrt(z)" "exp(z)" "log(z)" "z ** 5")

@@ -17,7 +17,7 @@ static const char usage[] =
     "  --device ID       may be repeated; otherwise the default device\n"
     "  --soft-device ID  likewise, with --fp64 soft\n"
     "  --reproducible    test --math reproducible: the devices must also give the same bits\n"
-    "  --batch N         functions in one kernel (32)\n"
+    "  --batch N         functions in one kernel (10)\n"
     "  --vectors FOLDER  of outside test vectors\n";
 
 typedef struct {
@@ -47,7 +47,7 @@ static Options read_options(int argc, char **argv) {
         {"reproducible", no_argument, NULL, 'r'},  {0},
     };
     Options options = {
-        {KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 32};
+        {KDSL_MATH_PRECISE, 20000, 1}, .vector_folder = VECTOR_FOLDER, .batch_size = 10};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'p': options.sweep.points = positive_number(optarg); break;
@@ -99,53 +99,65 @@ static Quirks quirks_of(kdsl_device *device) {
     return (Quirks){subnormal == 0, signbit(creal(plus_zero))};
 }
 
-/* Neighbouring subjects of one precision, built as one kernel for each device. */
+/* Neighbouring subjects, built as one kernel for each device. */
 typedef struct {
     const Subject *subjects;
     size_t count;
     SweepDevice devices[MOST_DEVICES];
 } Batch;
 
-/* Returns how many subjects failed. */
-static int test(const Subject *subjects, size_t count, kdsl_device **devices,
-                const Options *options) {
-    Batch *batches = resize(NULL, count, sizeof *batches), model = {0};
-    size_t *batch_of = resize(NULL, count, sizeof *batch_of), batch_count = 0;
-    for (int d = 0; d < options->device_count; d++) {
-        const kdsl_device_info *info = kdsl_device_describe(devices[d]);
-        Quirks quirks = quirks_of(devices[d]);
-        model.devices[d] = (SweepDevice){info->id, NULL, quirks};
-        printf("%s is %s, %s%s%s\n", info->id, info->name, info->driver,
-               quirks.flushes ? "; its fma flushes subnormals" : "",
-               quirks.loses_zero_signs ? "; its fma loses the signs of zeros" : "");
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || subjects[i].format != subjects[i - 1].format ||
-            batches[batch_count - 1].count == (size_t)options->batch_size) {
-            model.subjects = &subjects[i];
-            batches[batch_count++] = model;
-        }
-        batch_of[i] = batch_count - 1;
-        batches[batch_of[i]].count++;
-    }
+/* An alias adds only a name. Without the optimising passes, a CPU builds many of them quickly. */
+static bool has_room(const Batch *batch, const Subject *subject, size_t batch_size) {
+    return batch->subjects->format == subject->format &&
+           batch->subjects->is_alias == subject->is_alias &&
+           batch->count < (subject->is_alias ? 4 : 1) * batch_size;
+}
 
-    int failures = 0;
+static void build(Batch *batches, size_t count, kdsl_device **devices, const Options *options) {
 #pragma omp parallel for collapse(2) schedule(dynamic)
-    for (size_t b = 0; b < batch_count; b++) {
+    for (size_t b = 0; b < count; b++) {
         for (int d = 0; d < options->device_count; d++) {
             Batch *batch = &batches[b];
-            kdsl_options modes = {.math = options->sweep.math, .fp64 = options->fp64[d]};
+            kdsl_options modes = {.math = options->sweep.math,
+                                  .fp64 = options->fp64[d],
+                                  .unoptimised = batch->subjects->is_alias};
             batch->devices[d].evaluator =
                 evaluator_create(devices[d], &modes, batch->subjects, batch->count);
         }
     }
+}
+
+static SweepDevice introduce(kdsl_device *device) {
+    const kdsl_device_info *info = kdsl_device_describe(device);
+    Quirks quirks = quirks_of(device);
+    printf("%s is %s, %s%s%s\n", info->id, info->name, info->driver,
+           quirks.flushes ? "; its fma flushes subnormals" : "",
+           quirks.loses_zero_signs ? "; its fma loses the signs of zeros" : "");
+    return (SweepDevice){info->id, NULL, quirks};
+}
+
+/* Returns how many subjects failed. */
+static int test(const Subject *subjects, size_t count, kdsl_device **devices,
+                const Options *options) {
+    Batch *batches = resize(NULL, count, sizeof *batches), empty = {0};
+    size_t *batch_of = resize(NULL, count, sizeof *batch_of), batch_count = 0;
+    for (int d = 0; d < options->device_count; d++) empty.devices[d] = introduce(devices[d]);
+    for (size_t i = 0; i < count; i++) {
+        empty.subjects = &subjects[i];
+        if (i == 0 || !has_room(&batches[batch_count - 1], &subjects[i], options->batch_size))
+            batches[batch_count++] = empty;
+        batch_of[i] = batch_count - 1;
+        batches[batch_of[i]].count++;
+    }
+    build(batches, batch_count, devices, options);
+
+    /* Backwards, so that the slowest start first. */
+    int failures = 0;
 #pragma omp parallel for schedule(dynamic) reduction(+ : failures)
-    for (size_t later = 0; later < count; later++) {
-        size_t i =
-            count - 1 - later; /* the slowest come last in the list, and should start first */
-        const SweepDevice *built = batches[batch_of[i]].devices;
+    for (size_t i = count; i > 0; i--) {
+        const SweepDevice *built = batches[batch_of[i - 1]].devices;
         failures += !built->evaluator ||
-                    !sweep(&subjects[i], built, options->device_count, &options->sweep);
+                    !sweep(&subjects[i - 1], built, options->device_count, &options->sweep);
     }
 
     for (size_t b = 0; b < batch_count; b++)
