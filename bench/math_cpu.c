@@ -21,8 +21,8 @@ int main(int argc, char **argv) {
     if (!info->is_cpu) bench_fail("%s is not a CPU: set KDSL_DEVICE", info->name);
     printf("%s, %u threads, %s\n", info->name, info->compute_units, info->driver);
     puts("A ! marks a peer whose results were far off.\n\n"
-         "                        millions a second         KDSL /    KDSL /\n"
-         "                         KDSL  PyOpenCL C library the faster   copy");
+         "                        millions a second         KDSL /\n"
+         "                         KDSL  PyOpenCL C library the faster");
 
     Summary summary = {0};
     bool wrong = false;
@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         for (int function = 0; function < MATH_FUNCTION_COUNT; function++) {
             if (!selected[function] || math_functions[function].kind != KIND_COMPLEX) continue;
             bool pyopencl_right = true, library_right;
-            double of_copy, ours = kdsl_streaming_rate(rig, function, &of_copy);
+            double ours = kdsl_streaming_rate(rig, function, &(double){0});
             double pyopencl = pyopencl_rate(rig, function, header, &pyopencl_right);
             double library = c_library_rate(rig, function, &library_right);
             double ratio = ours / fmax(pyopencl, library);
@@ -40,7 +40,6 @@ int main(int argc, char **argv) {
             print_cell(1000 * pyopencl, 0, pyopencl_right);
             print_cell(1000 * library, 0, library_right);
             print_cell(ratio, 2, true);
-            print_cell(of_copy, 2, true);
             putchar('\n');
             summary_add(&summary, is_double, function, ratio);
         }

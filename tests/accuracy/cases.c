@@ -80,13 +80,14 @@ static void add_worst_roundings(Cases *cases) {
         {"csinh", twice, {narrow(0x1.261dc6352247bp+4, 0x1.7ea6dc456d2dfp+30)}},
         {"ccosh", twice, {narrow(-0x1.6cea7210ff72ap-2, 0x1.a83119fda5827p+1)}},
         {"ctanh", twice, {narrow(-0x1.1a462372cb33dp-13, 0x1.70500e489ed75p+21)}},
+        {"cacos", twice, {narrow(0x1.7f393a1d635edp+4, -0x1.7f393b1045723p+4)}},
+        {"catan", twice, {narrow(0x1.923bb18561d58p+3, 0x1.00a600369f5fep+27)}},
         {"cos", twice, {0x1.6ac5b262ca1ffp+849}}, /* the double nearest to a multiple of π/2 */
     };
     for (size_t k = 0; k < COUNT(worst); k++) add(cases, worst[k]);
 }
 
-/* ---- Whole powers that must be exact: (-5)^2, (1 + 2i)^3, i^2, (1 + i)^100 and all their kind
- * ---- */
+/* ---- Whole powers that must be exact: (-5)^2, (1 + 2i)^3, i^2, (1 + i)^100 and their kind ---- */
 
 static void add_exact_powers(Cases *cases, const Format *format, int re, int im) {
     int odd_norm = re * re + im * im;

@@ -17,7 +17,7 @@ static const char usage[] =
     "  --device ID       may be repeated; otherwise the default device\n"
     "  --soft-device ID  likewise, with --fp64 soft\n"
     "  --reproducible    test --math reproducible: the devices must also give the same bits\n"
-    "  --batch N         functions in one kernel (10)\n"
+    "  --batch N         ordinary functions in one kernel (10)\n"
     "  --vectors FOLDER  of outside test vectors\n";
 
 typedef struct {
@@ -102,15 +102,23 @@ static Quirks quirks_of(kdsl_device *device) {
 /* Neighbouring subjects, built as one kernel for each device. */
 typedef struct {
     const Subject *subjects;
-    size_t count;
+    size_t count, weight;
     SweepDevice devices[MOST_DEVICES];
 } Batch;
 
-/* An alias adds only a name. Without the optimising passes, a CPU builds many of them quickly. */
+/* What it costs to build, which on a CPU grows faster than the kernel does. An alias adds only a
+ * name, and so is built without the optimising passes. */
+static size_t weight_of(const Subject *subject) {
+    size_t weight = subject->is_alias ? 1 : 4;
+    for (const char *at = subject->expression; (at = strstr(at, "**")); at += 2)
+        weight += subject->operands & (USES_Z | USES_W) ? 4 : 0;
+    return weight;
+}
+
 static bool has_room(const Batch *batch, const Subject *subject, size_t batch_size) {
     return batch->subjects->format == subject->format &&
            batch->subjects->is_alias == subject->is_alias &&
-           batch->count < (subject->is_alias ? 4 : 1) * batch_size;
+           batch->weight + weight_of(subject) <= 4 * batch_size;
 }
 
 static void build(Batch *batches, size_t count, kdsl_device **devices, const Options *options) {
@@ -148,6 +156,7 @@ static int test(const Subject *subjects, size_t count, kdsl_device **devices,
             batches[batch_count++] = empty;
         batch_of[i] = batch_count - 1;
         batches[batch_of[i]].count++;
+        batches[batch_of[i]].weight += weight_of(&subjects[i]);
     }
     build(batches, batch_count, devices, options);
 
