@@ -17,7 +17,6 @@ kdsl_status opencl_check(const char *call, cl_int result) {
         KNOWN(CL_DEVICE_NOT_AVAILABLE, UNAVAILABLE),
         KNOWN(CL_COMPILER_NOT_AVAILABLE, UNAVAILABLE),
         KNOWN(CL_PROFILING_INFO_NOT_AVAILABLE, UNAVAILABLE),
-        KNOWN(CL_MISALIGNED_SUB_BUFFER_OFFSET, ARGUMENT),
         KNOWN(CL_INVALID_DEVICE, ARGUMENT),
         KNOWN(CL_INVALID_CONTEXT, ARGUMENT),
         KNOWN(CL_INVALID_COMMAND_QUEUE, ARGUMENT),
@@ -122,8 +121,13 @@ static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
     cl_buffer_region region = {.size = size};
     TRY(find_root(whole, &root, &region.origin));
     region.origin += offset;
-    TRY_CREATE(*part, clCreateSubBuffer, root, 0, CL_BUFFER_CREATE_TYPE_REGION, &region);
-    return KDSL_OK;
+    cl_int error;
+    *part = opencl.clCreateSubBuffer(root, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    if (error != CL_MISALIGNED_SUB_BUFFER_OFFSET) return opencl_check("clCreateSubBuffer", error);
+    return fail(KDSL_ERROR_ARGUMENT,
+                "a view cannot start at byte %zu: this OpenCL device needs a multiple of its base "
+                "alignment, typically 128 to 512 bytes",
+                region.origin);
 }
 
 static void memory_release(const Hardware *device, void *memory, bool adopted) {

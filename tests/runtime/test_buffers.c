@@ -60,6 +60,9 @@ TEST(a_view_shares_memory_and_outlives_its_whole) {
     assert_int_equal(int_at(whole, 3073), -5);
     assert_refused(kdsl_buffer_view(half, 4096, KDSL_LONG, KDSL_SHAPE(1024), &none), ARGUMENT,
                    "do not fit");
+    if (is_on("pocl"))
+        assert_refused(kdsl_buffer_view(half, 4, KDSL_INT, KDSL_SHAPE(1), &none), ARGUMENT,
+                       "byte 8196: this OpenCL device needs a multiple");
     kdsl_buffer_free(whole);
     kdsl_buffer_free(half);
     assert_int_equal(int_at(quarter, 2), 3074);
