@@ -75,6 +75,20 @@ static kdsl_buffer *find_twin(const kdsl_call *call, const void *host, size_t si
     return NULL;
 }
 
+/* A CPU would race on arrays that overlap in part, where a GPU has a copy of each. */
+static bool collides(const kdsl_call *call, const Slot *slot, size_t size) {
+    uintptr_t start = (uintptr_t)slot->host;
+    for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
+        const kdsl_buffer *buffer = call->arguments[i].buffer;
+        const Slot *other = &call->slots[i];
+        if (buffer && other->host && (slot->value.writable || other->value.writable) &&
+            (uintptr_t)other->host < start + size &&
+            start < (uintptr_t)other->host + kdsl_buffer_describe(buffer)->size)
+            return true;
+    }
+    return false;
+}
+
 static bool is_result(const kdsl_parameter *parameter) {
     return parameter->role == KDSL_OUTPUT || parameter->role == KDSL_REDUCTION;
 }
@@ -120,7 +134,7 @@ kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value,
     kdsl_buffer *twin = slot->host ? find_twin(call, slot->host, size) : NULL;
     if (twin) return kdsl_buffer_view(twin, 0, kind, shape, buffer);
     TRY(claim_device_memory(call, parameter->name, size));
-    if (!slot->host) TRY(own_memory(slot, parameter->name, size));
+    if (!slot->host || collides(call, slot, size)) TRY(own_memory(slot, parameter->name, size));
     return kdsl_private_buffer_in_place(kdsl_queue_device(call->queue), slot->host, kind, shape,
                                         buffer);
 }
@@ -185,12 +199,10 @@ static kdsl_status run(kdsl_call *call, double *milliseconds) {
         if (kernel->parameters[i].role != KDSL_BY_VALUE) TRY(send(call, i));
     call->has_run = true;
     TRY(milliseconds ? kdsl_launch_time(call->launch, milliseconds)
-                     : kdsl_launch_enqueue(call->launch));
+                     : kdsl_private_launch_checked(call->launch));
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         if (is_result(&kernel->parameters[i]) && call->slots[i].host) TRY(fetch(call, i));
-    bool must_wait = call->uses_host || !call->is_resident ||
-                     kdsl_launch_variant(call->launch)->fault_site_count;
-    return must_wait ? kdsl_queue_wait(call->queue) : KDSL_OK;
+    return call->uses_host || !call->is_resident ? kdsl_queue_wait(call->queue) : KDSL_OK;
 }
 
 kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds) {

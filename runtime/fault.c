@@ -107,7 +107,7 @@ static void retire_watches(kdsl_queue *queue) {
     *link = spares;
 }
 
-static kdsl_status wait_and_inspect(kdsl_queue *queue) {
+kdsl_status wait_and_inspect(kdsl_queue *queue) {
     kdsl_status status = KDSL_OK;
     for (Watch *watch = queue->watches; !status && watch && watch->kernel; watch = watch->next)
         status = kdsl_read_async(queue, watch->record, 0, &watch->seen, sizeof watch->seen);

@@ -252,14 +252,26 @@ kdsl_status kdsl_launch_enqueue(kdsl_launch *launch) {
     return enqueue(launch, NULL, NULL);
 }
 
+/* No other thread's wait may come between the two and take this launch's fault. */
+static kdsl_status enqueue_and_wait(kdsl_launch *launch, void **start, void **end) {
+    pthread_mutex_lock(&launch->queue->watch_lock);
+    kdsl_status status = enqueue(launch, start, end);
+    if (!status) status = wait_and_inspect(launch->queue);
+    pthread_mutex_unlock(&launch->queue->watch_lock);
+    return status;
+}
+
+kdsl_status kdsl_private_launch_checked(kdsl_launch *launch) {
+    return launch->watch ? enqueue_and_wait(launch, NULL, NULL) : enqueue(launch, NULL, NULL);
+}
+
 kdsl_status kdsl_launch_time(kdsl_launch *launch, double *milliseconds) {
     REQUIRE(launch);
     REQUIRE(milliseconds);
     kdsl_device *device = launch->queue->device;
     void *start = NULL, *end = NULL;
     *milliseconds = 0;
-    kdsl_status status = enqueue(launch, &start, &end);
-    if (!status) status = kdsl_queue_wait(launch->queue);
+    kdsl_status status = enqueue_and_wait(launch, &start, &end);
     if (!status && end) status = ON(device, event_elapsed, start, end, milliseconds);
     ON(device, event_release, start);
     ON(device, event_release, end);

@@ -116,6 +116,9 @@ kdsl_status watch_begin(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_varia
 void watch_end(kdsl_queue *queue, Watch *watch);
 void watches_destroy(Watch *first);
 
+/* kdsl_queue_wait, for one who holds the watch lock. */
+kdsl_status wait_and_inspect(kdsl_queue *queue);
+
 /* ---- Arguments ---- */
 
 /* What formulas are evaluated against. */

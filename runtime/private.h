@@ -128,6 +128,9 @@ KDSL_API kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel 
                                                  const kdsl_argument *arguments, size_t count,
                                                  bool may_be_captured, kdsl_launch **launch);
 
+/* Enqueues the launch and, if it has checks that could fail, waits for it and reports them. */
+KDSL_API kdsl_status kdsl_private_launch_checked(kdsl_launch *launch);
+
 /* Waits after a failure, whose message stays unless the device itself has failed. */
 KDSL_API void kdsl_private_queue_drain(kdsl_queue *queue);
 

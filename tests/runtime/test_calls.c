@@ -122,6 +122,17 @@ TEST(writable_values_receive_the_writes) {
                    "cannot receive");
 }
 
+TEST(overlapping_host_arrays_are_read_before_they_are_written) {
+    enum { COUNT = 100 };
+    float numbers[COUNT + 1];
+    for (int i = 0; i <= COUNT; i++) numbers[i] = (float)i;
+    const kdsl_type *type = kdsl_number_type(KDSL_FLOAT);
+    assert_ok(call_kernel(
+        "axpy", VALUES(WHOLE("a", 1), {"x", .type = type, .data = numbers, SHAPE(COUNT)},
+                       {"y", .type = type, .writable = true, .data = numbers + 1, SHAPE(COUNT)})));
+    for (int i = 1; i <= COUNT; i++) assert_int_equal((int)numbers[i], 2 * i - 1);
+}
+
 TEST(vectors_structs_extents_and_reductions_bind) {
     kdsl_value from = {"from", OF(FLOAT, float, 1, 2, 3, 4), SHAPE(2, 2)};
     kdsl_value step = {"step", OF(DOUBLE, double, 2, 0.5, -1), SHAPE(3), .untyped = true};
@@ -331,6 +342,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(types_are_deduced_and_each_run_starts_afresh),
         cmocka_unit_test(writable_values_receive_the_writes),
+        cmocka_unit_test(overlapping_host_arrays_are_read_before_they_are_written),
         cmocka_unit_test(vectors_structs_extents_and_reductions_bind),
         cmocka_unit_test(results_stay_where_the_arguments_are),
         cmocka_unit_test(expressions_broadcast),

@@ -101,6 +101,20 @@ static void *use_shared_module(void *context) {
     return NULL;
 }
 
+/* Odd threads read past the end. */
+static void *call_on_shared_queue(void *context) {
+    int number = *(int *)context, index = number % 2;
+    const kdsl_type *type = kdsl_number_type(KDSL_INT);
+    kdsl_value values[] = {{"x", .type = type, .data = &number},
+                           {"i", .type = type, .data = &index}};
+    kdsl_call *call;
+    expect_ok(kdsl_call_kernel(queue, module, NULL, values, LENGTH(values), &call));
+    for (int round = 0; round < 10 * ROUNDS; round++)
+        expect(kdsl_call_run(call, NULL) == (index ? KDSL_ERROR_FAULT : KDSL_OK));
+    kdsl_call_free(call);
+    return NULL;
+}
+
 /* First, so that the threads also race to load the drivers. */
 TEST(threads_open_devices_of_their_own) {
     on_many_threads(use_own_device);
@@ -122,12 +136,22 @@ TEST(threads_share_a_module_and_keep_their_messages) {
     close_device(NULL);
 }
 
+TEST(calls_that_share_a_queue_keep_their_faults) {
+    open_device(NULL);
+    assert_ok(kdsl_module_compile(
+        device, "kernel pick(const int x[n], int i, int y[1]) { y[0] = x[i]; }", NULL, &module));
+    on_many_threads(call_on_shared_queue);
+    kdsl_module_free(module);
+    close_device(NULL);
+}
+
 int main(void) {
     setenv("KDSL_SHIM_DEVICES", "2", true);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_open_devices_of_their_own),
         cmocka_unit_test(threads_share_a_queue),
         cmocka_unit_test(threads_share_a_module_and_keep_their_messages),
+        cmocka_unit_test(calls_that_share_a_queue_keep_their_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
