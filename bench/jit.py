@@ -44,6 +44,7 @@ def measure(command: list[str], caches: str) -> tuple[float, float]:
     """The whole time and the translator's, once the roots have been checked."""
     folders = dict.fromkeys(("KDSL_CACHE_DIR", "CUPY_CACHE_DIR", "POCL_CACHE_DIR"), caches)
     environment = {**os.environ, **folders, "CUDA_CACHE_DISABLE": "1"}
+    environment["NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS"] = "0"
     whole, translating, *roots = subprocess.check_output(
         command, env=environment, text=True
     ).split()

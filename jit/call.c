@@ -47,7 +47,8 @@ kdsl_status bind_value(kdsl_call *call, uint32_t index, kdsl_value value) {
         return fail(KDSL_ERROR_ARGUMENT, "'%s' is one %s, but was given an array of shape %s",
                     value.name, type->name, shape_text(value.rank, value.shape).text);
     Slot *slot = &call->slots[index];
-    TRY(own_memory(slot, value.name, type->size));
+    slot->host = slot->number;
+    if (type->size > sizeof slot->number) TRY(own_memory(slot, value.name, type->size));
     call->arguments[index] = kdsl_pass_value(type->kind, slot->host, type->size);
     return gather(&value, unit_of(type), slot->host);
 }

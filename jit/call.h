@@ -11,6 +11,7 @@ typedef struct {
     void *host; /* the argument as the device wants it: the value's own data, or in `owned`; null
                    for a buffer */
     void *owned;
+    double number[2]; /* room for a small value */
     int64_t result_shape[MAX_VALUE_RANK + 1];
     uint32_t result_rank;
 } Slot;

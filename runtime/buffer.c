@@ -1,6 +1,7 @@
 /* Buffers, copies and pinned memory. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "objects.h"
 
@@ -115,6 +116,12 @@ kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_kind kind, 
                              kdsl_buffer **view) {
     CLEAR_RESULT(view);
     REQUIRE(whole);
+    const kdsl_shape *own = &whole->info.shape;
+    if (!offset && kind == whole->info.kind && shape.rank == own->rank &&
+        memcmp(shape.extents, own->extents, own->rank * sizeof *own->extents) == 0) {
+        *view = RETAIN(whole);
+        return KDSL_OK;
+    }
     kdsl_buffer draft;
     TRY(start_draft(whole->device, kind, shape, &draft));
     TRY(check_range(whole, offset, draft.info.size));

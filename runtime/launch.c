@@ -23,6 +23,7 @@ struct kdsl_launch {
     int64_t *extents;
     unsigned char *values;
     void *no_record;
+    bool owns; /* its queue, kernel and buffers, which kdsl_run has no need to */
 };
 
 /* ---- Choosing a variant ---- */
@@ -110,12 +111,11 @@ static kdsl_launch *allocate_launch(kdsl_queue *queue, kdsl_kernel *kernel) {
     kdsl_launch *launch = malloc(sizeof *launch + extents * sizeof(int64_t) + value_size +
                                  (parameters + slots) * sizeof(void *) + slots * sizeof(size_t));
     if (!launch) return NULL;
-    *launch = (kdsl_launch){RETAIN(queue), kernel, .extents = (int64_t *)(launch + 1)};
+    *launch = (kdsl_launch){queue, kernel, .extents = (int64_t *)(launch + 1)};
     launch->values = (unsigned char *)(launch->extents + extents);
     launch->buffers = memset(launch->values + value_size, 0, parameters * sizeof(void *));
     launch->arguments = (void **)(launch->buffers + parameters);
     launch->sizes = (size_t *)(launch->arguments + slots);
-    kernel_retain(kernel);
     return launch;
 }
 
@@ -134,7 +134,7 @@ static kdsl_status pass_parameters(kdsl_launch *launch, const Binding *binding) 
         const kdsl_argument *argument = &binding->arguments[i];
         if (is_array(binding, i)) {
             TRY(require_same_device(launch->queue->device, argument->buffer->device, "a buffer"));
-            pass_buffer(launch, launch->buffers[i] = RETAIN(argument->buffer));
+            pass_buffer(launch, launch->buffers[i] = argument->buffer);
         } else {
             pass(launch, memcpy(value, argument->value, argument->size), argument->size);
             value += padded(argument->size);
@@ -181,9 +181,8 @@ static kdsl_status fill_launch(kdsl_launch *launch, const kdsl_argument *argumen
     return KDSL_OK;
 }
 
-kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
-                                        const kdsl_argument *arguments, size_t count,
-                                        bool may_be_captured, kdsl_launch **launch) {
+static kdsl_status prepare(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_argument *arguments,
+                           size_t count, bool may_be_captured, kdsl_launch **launch) {
     if (!queue || !kernel || (count && !arguments))
         return fail(KDSL_ERROR_ARGUMENT, "the %s of a launch is null",
                     !queue    ? "queue"
@@ -196,6 +195,18 @@ kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
         *launch = NULL;
     }
     return status;
+}
+
+kdsl_status kdsl_private_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
+                                        const kdsl_argument *arguments, size_t count,
+                                        bool may_be_captured, kdsl_launch **launch) {
+    TRY(prepare(queue, kernel, arguments, count, may_be_captured, launch));
+    (void)RETAIN(queue);
+    kernel_retain(kernel);
+    for (uint32_t i = 0; i < kernel->descriptor->parameter_count; i++)
+        if ((*launch)->buffers[i]) (void)RETAIN((*launch)->buffers[i]);
+    (*launch)->owns = true;
+    return KDSL_OK;
 }
 
 kdsl_status kdsl_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
@@ -211,12 +222,14 @@ const kdsl_variant *kdsl_launch_variant(const kdsl_launch *launch) {
 
 void kdsl_launch_free(kdsl_launch *launch) {
     if (!launch) return;
-    for (uint32_t i = 0; i < launch->kernel->descriptor->parameter_count; i++)
-        kdsl_buffer_free(launch->buffers[i]);
     kdsl_buffer_free(launch->scratch);
     if (launch->watch) watch_end(launch->queue, launch->watch);
-    kernel_release(launch->kernel);
-    kdsl_queue_free(launch->queue);
+    if (launch->owns) {
+        for (uint32_t i = 0; i < launch->kernel->descriptor->parameter_count; i++)
+            kdsl_buffer_free(launch->buffers[i]);
+        kernel_release(launch->kernel);
+        kdsl_queue_free(launch->queue);
+    }
     free(launch);
 }
 
@@ -281,7 +294,7 @@ kdsl_status kdsl_launch_time(kdsl_launch *launch, double *milliseconds) {
 kdsl_status kdsl_run(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_argument *arguments,
                      size_t count) {
     kdsl_launch *launch = NULL;
-    TRY(kdsl_private_launch_prepare(queue, kernel, arguments, count, false, &launch));
+    TRY(prepare(queue, kernel, arguments, count, false, &launch));
     kdsl_status status = enqueue(launch, NULL, NULL);
     kdsl_launch_free(launch);
     return status;
