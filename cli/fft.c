@@ -8,13 +8,14 @@
 #include "value.h"
 
 static const int *read_axes(const char *text, size_t *count) {
-    const Number *numbers = parse_real_list("--axes", text, count);
+    const Number *numbers = parse_real_list(text, count);
+    bool is_valid = numbers != NULL;
+    for (size_t i = 0; i < *count; i++)
+        is_valid &= numbers[i].kind == KDSL_LONG && numbers[i].re >= INT32_MIN &&
+                    numbers[i].re <= INT32_MAX;
+    if (!is_valid) die_of_usage("--axes takes whole numbers, such as 0,-1, not '%s'", text);
     int *axes = allocate(*count, sizeof *axes);
-    for (size_t i = 0; i < *count; i++) {
-        if (numbers[i].kind != KDSL_LONG || numbers[i].re < INT32_MIN || numbers[i].re > INT32_MAX)
-            die_of_usage("--axes takes the numbers of axes, not '%s'", text);
-        axes[i] = (int)numbers[i].re;
-    }
+    for (size_t i = 0; i < *count; i++) axes[i] = (int)numbers[i].re;
     return axes;
 }
 

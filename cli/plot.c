@@ -76,7 +76,7 @@ static void choose_ticks(Axis *axis, const char *unit) {
 /* Both axes have one scale, unless that would leave only a sliver. */
 static void read_window(const char *text, Axis *re, Axis *im) {
     size_t count;
-    const Number *ends = parse_real_list("--window", text, &count);
+    const Number *ends = parse_real_list(text, &count);
     if (count != 4) die_of_usage("--window takes four numbers, X0,X1,Y0,Y1, not '%s'", text);
     *re = make_axis(ends);
     *im = make_axis(ends + 2);

@@ -29,8 +29,8 @@ const char *scan_number(const char *text, Number *number);
 /* Reads each NAME=VALUE from `first` on, and the file that it may name. Exits if it cannot. */
 kdsl_value *parse_assignments(Words words, size_t first, size_t *count);
 
-/* Reads the list of a flag, "1,2,3". Exits on wrong usage. */
-const Number *parse_real_list(const char *flag, const char *text, size_t *count);
+/* Reads the list of a flag, "1,2,3". Gives null and a count of 0 for anything else. */
+const Number *parse_real_list(const char *text, size_t *count);
 
 size_t element_count(uint32_t rank, const int64_t *shape);
 

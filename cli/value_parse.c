@@ -227,10 +227,11 @@ kdsl_value *parse_assignments(Words words, size_t first, size_t *count) {
     return values;
 }
 
-const Number *parse_real_list(const char *flag, const char *text, size_t *count) {
+const Number *parse_real_list(const char *text, size_t *count) {
     ListReader reader;
+    *count = 0;
     if (!read_list(&reader, text) || is_complex(common_kind(reader.numbers, reader.count)))
-        die_of_usage("%s takes real numbers with commas between them, not '%s'", flag, text);
+        return NULL;
     *count = reader.count;
     return reader.numbers;
 }

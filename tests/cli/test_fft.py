@@ -34,6 +34,7 @@ class Transforms(CommandTest):
         fft = ["fft", "-o", "old.npy"]
         self.refuses([*fft, "x.npy", "--axes", "3"], "axis 3")
         self.refuses([*fft, "none.npy"], "empty")
-        self.refuses([*fft, "x.npy", "--axes", "0.5"], "--axes", status=2)
+        for axes in "0.5", "x", "1i":
+            self.refuses([*fft, "x.npy", "--axes", axes], "--axes takes whole numbers", status=2)
         self.refuses([*fft, "structs.npy"], "structs")
         self.refuses([*fft, "old.npy"], "not a .npy file")
