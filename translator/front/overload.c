@@ -77,6 +77,8 @@ void report_no_match(Checker *checker, const Call *call, const Symbol *users) {
     if (users) return;
     if (starts_with(call->name, "operator"))
         suggest(checker->context, "define it as a function called %s", call->name);
+    else if (same_string(call->name, "group_fft") || same_string(call->name, "group_ifft"))
+        suggest(checker->context, "pass a complex array of constant length, such as cfloat v[8]");
     else if (has_complex && call->count <= 3)
         suggest(checker->context, "for a function of reals, pass z.re, z.im or abs(z)");
 }
