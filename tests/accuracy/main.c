@@ -87,7 +87,10 @@ static bool is_selected(const Subject *subject, const Options *options) {
     return options->name_count == 0;
 }
 
+/* The probes run through KDSL, so on a device that promises exact floats they could only excuse a
+ * fault of its own. */
 static Quirks quirks_of(kdsl_device *device) {
+    if (kdsl_device_describe(device)->has_exact_floats) return (Quirks){0};
     const Subject probes[] = {{"fma(x, y, t)", .format = &float_format},
                               {"fma(x, y, T(0))", .format = &float_format}};
     Evaluator *evaluator = evaluator_create(device, NULL, probes, COUNT(probes));
