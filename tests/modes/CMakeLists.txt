@@ -7,12 +7,14 @@ list(JOIN others "," others)
 set(python env KDSL=$<TARGET_FILE:kdsl_cli> KDSL_TEST_SCRIPTS=${PROJECT_BINARY_DIR}/tests/on
     KDSL_OTHER_DEVICES=${others}
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tests/cli)
-foreach(topic soft_doubles reproducible)
-    kdsl_add_device_test(modes.${topic} DEVICES pocl
-        COMMAND ${python} ${KDSL_PYTHON} -B -m unittest test_${topic})
-endforeach()
+set(unittest ${KDSL_PYTHON} -B -m unittest)
+kdsl_add_device_test(modes.soft_doubles DEVICES pocl COMMAND ${python} ${unittest} test_soft_doubles)
 kdsl_add_device_test(modes.soft_doubles_long DEVICES pocl LABELS long TIMEOUT 7200
-    COMMAND ${python} KDSL_TEST_ROUNDS=400 ${KDSL_PYTHON} -B -m unittest test_soft_doubles)
+    COMMAND ${python} KDSL_TEST_ROUNDS=400 ${unittest} test_soft_doubles)
+kdsl_add_device_test(modes.reproducible DEVICES pocl
+    COMMAND ${python} ${unittest} test_reproducible.Programs)
+kdsl_add_device_test(modes.reproducible_long DEVICES pocl LABELS long TIMEOUT 3600
+    COMMAND ${python} ${unittest} test_reproducible.SlowToBuild)
 
 # The library, within its bounds and bit for bit: CUDA, PoCL, and CUDA with soft doubles.
 if(TARGET accuracy)
