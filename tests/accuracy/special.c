@@ -37,10 +37,13 @@ static const Row rows[] = {
     {"lgamma(x)", LGAMMA, OF_EACH_PART, 8, {0, 10}},
     {"lgamma(x)", LGAMMA, OF_EACH_PART, 8, {0, 1e19}},
     {"lgamma(x)", LGAMMA, OF_AT_LEAST_ONE, 8, {-30, 0}},
+    {"lgamma(x)", LGAMMA, OF_AT_LEAST_ONE, 8, {-1e6, 0}},
     {"j0(x)", J0, OF_AMPLITUDE, 16, {-16, 16}},
     {"j0(x)", J0, OF_AMPLITUDE, 16, {0, 1e19}},
+    {"j0(x)", J0, OF_AMPLITUDE, 16, {0, 3e38}},
     {"j1(x)", J1, OF_AMPLITUDE, 16, {-16, 16}},
     {"j1(x)", J1, OF_AMPLITUDE, 16, {0, 1e19}},
+    {"j1(x)", J1, OF_AMPLITUDE, 16, {-3e38, 0}},
     {"i0(x)", I0, OF_EACH_PART, 8, {-16, 16}},
     {"i0(x)", I0, OF_EACH_PART, 8, {0, 720}},
     {"faddeeva(z)", FADDEEVA, OF_MODULUS, 12, {-8, 8}, {0, 8}},
@@ -122,7 +125,7 @@ static int count_failures(kdsl_device *device, const Format *format, int count) 
         subjects[rows[i].function].format = format;
         snprintf(subjects[rows[i].function].expression, EXPRESSION_SIZE, "%s", rows[i].expression);
     }
-    Evaluator *evaluator = evaluator_create(device, KDSL_MATH_PRECISE, subjects, COUNT(subjects));
+    Evaluator *evaluator = evaluator_create(device, NULL, subjects, COUNT(subjects));
     if (!evaluator) exit(1);
     int failures = 0;
     for (size_t i = 0; i < COUNT(rows); i++)
