@@ -66,6 +66,25 @@ static kdsl_status claim_device_memory(kdsl_call *call, const char *name, size_t
                 name, call->device_size + size, device->name, device->memory_size);
 }
 
+/* Whether the kernel should see the value's own memory, or else a copy that is written back. */
+static bool is_shared(const kdsl_parameter *parameter, const kdsl_value *value) {
+    return parameter->role == KDSL_INPUT || value->writable;
+}
+
+/* The copy that another parameter of the same type already has of the array, or null. */
+static void *find_copy(const kdsl_call *call, uint32_t index) {
+    const kdsl_parameter *parameters = call->descriptor->parameters;
+    const char *type = unit_of(parameters[index].type)->name;
+    for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
+        const Slot *other = &call->slots[i];
+        if (other->owned && is_shared(&parameters[i], &other->value) &&
+            strcmp(unit_of(parameters[i].type)->name, type) == 0 &&
+            is_same_array(&other->value, &call->slots[index].value))
+            return other->host;
+    }
+    return NULL;
+}
+
 /* An array that is given for two parameters is one array on the device too. */
 static kdsl_buffer *find_twin(const kdsl_call *call, const void *host, size_t size) {
     for (uint32_t i = 0; i < call->descriptor->parameter_count; i++) {
@@ -125,7 +144,7 @@ kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value,
             TRY(check_buffer(parameter, value));
             return kdsl_buffer_view(value->buffer, 0, kind, shape, buffer);
         }
-        if ((parameter->role == KDSL_INPUT || value->writable) &&
+        if (is_shared(parameter, value) && !(slot->host = find_copy(call, index)) &&
             is_usable_as_is(value, unit_of(parameter->type)))
             slot->host = value->data;
     } else if (call->is_resident) {
@@ -190,7 +209,7 @@ static kdsl_status fetch(kdsl_call *call, uint32_t index) {
     const Slot *slot = &call->slots[index];
     const kdsl_buffer *buffer = call->arguments[index].buffer;
     TRY(kdsl_read(call->queue, buffer, 0, slot->host, kdsl_buffer_describe(buffer)->size));
-    if (!slot->value.writable || !slot->owned) return KDSL_OK;
+    if (!slot->value.writable || slot->host == slot->value.data) return KDSL_OK;
     return scatter(&slot->value, unit_of(call->descriptor->parameters[index].type), slot->host);
 }
 

@@ -165,6 +165,16 @@ bool is_usable_as_is(const kdsl_value *value, const kdsl_type *unit) {
            memcmp(strides, dense, value->rank * sizeof *dense) == 0;
 }
 
+bool is_same_array(const kdsl_value *a, const kdsl_value *b) {
+    if (a->data != b->data || a->rank != b->rank || !same_layout(a->type, b->type)) return false;
+    int64_t a_strides[MAX_VALUE_RANK], b_strides[MAX_VALUE_RANK];
+    find_strides(a, a->strides, a_strides);
+    find_strides(b, b->strides, b_strides);
+    for (uint32_t axis = 0; axis < a->rank; axis++)
+        if (a->shape[axis] != b->shape[axis] || a_strides[axis] != b_strides[axis]) return false;
+    return true;
+}
+
 /* ---- Elements ---- */
 
 static kdsl_status convert(const kdsl_type *to_unit, char *to, const kdsl_type *from_unit,

@@ -27,6 +27,9 @@ kdsl_status check_conversion(const kdsl_value *value, const kdsl_type *type);
 /* Whether the value's memory is already a row-major array of units. */
 bool is_usable_as_is(const kdsl_value *value, const kdsl_type *unit);
 
+/* Whether two values that both convert to one type are the same elements in the same order. */
+bool is_same_array(const kdsl_value *a, const kdsl_value *b);
+
 /* Between a value and a row-major array of units. Both need check_conversion first. */
 kdsl_status gather(const kdsl_value *value, const kdsl_type *unit, void *array);
 kdsl_status scatter(const kdsl_value *value, const kdsl_type *unit, void *array);
