@@ -39,9 +39,12 @@ class Array(_kdsl.DeviceArray):
     ) -> Self:
         description = type_of(dtype, "the array")
         self = super().__new__(cls, device, device._handle, description, shape, memory, writable)
-        self.device, self.dtype, self.shape = device, dtype, shape
-        self._owner, self._writable = owner, writable
+        vars(self).update(device=device, dtype=dtype, shape=shape, _owner=owner, _writable=writable)
         return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Copies take their size from the shape and the dtype."""
+        raise AttributeError(f"'{name}' of a kdsl.Array cannot be set; see reshape() and set()")
 
     def __repr__(self) -> str:
         return f"<kdsl.Array of {self.dtype}, shape {self.shape}, on {self.device.info.id}>"

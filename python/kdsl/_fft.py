@@ -41,6 +41,8 @@ def plan(device: Device, is_inverse: bool, kind: int, shape: tuple[int, ...]) ->
 
 
 def transform_array(signal: Array, n: int | None, axis: int, power: float, inverse: bool) -> Array:
+    if signal.dtype.names:
+        raise TypeError("'a' holds structs, and only numbers can be transformed")
     if not -len(signal.shape) <= axis < len(signal.shape):
         raise ValueError(f"'axis' {axis} is out of range for an array of shape {signal.shape}")
     axis %= len(signal.shape)

@@ -4,8 +4,11 @@ import functools
 import inspect
 import keyword
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, get_args
+
+import numpy
 
 from . import _kdsl
 from ._array import DeviceName
@@ -30,7 +33,7 @@ class Options(TypedDict, total=False):
 
 
 def definition(name: str, value: object) -> bytes:
-    text = str(value).lower() if isinstance(value, bool) else str(value)
+    text = str(value).lower() if isinstance(value, bool | numpy.bool_) else str(value)
     return f"{name}={text}".encode()
 
 
@@ -152,6 +155,10 @@ def eval(
     **operands: Any,
 ) -> Any:
     """Evaluates an elementwise expression of the operands, with NumPy's broadcasting."""
+    if "out" in operands and not re.search(r"\bout\b", expression):
+        raise TypeError(
+            "eval() has no 'out': it returns a new array, where a kernel can fill yours"
+        )
     options = expression_options(math=math, fp64=fp64)
     return Binding(operands, device, stream).run(
         lambda queue, *data: _kdsl.call_expression(queue, options, expression, *data)

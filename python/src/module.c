@@ -1,14 +1,14 @@
 /* The extension's handles, errors, devices and programs. */
 #include "extension.h"
 
+#include <pthread.h>
+
 /* ---- Errors ---- */
 
 _Thread_local PyThreadState *thread_state;
 
-bool succeeded(kdsl_status status) {
-    if (status == KDSL_OK) return true;
-    PyObject *message =
-        PyUnicode_DecodeUTF8(kdsl_message(), (Py_ssize_t)strlen(kdsl_message()), "replace");
+static bool raise_error(kdsl_status status, const char *text) {
+    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
     PyObject *errors = message ? PyImport_ImportModule("kdsl._errors") : NULL;
     if (errors) Py_XDECREF(PyObject_CallMethod(errors, "throw", "iO", status, message));
     Py_XDECREF(errors);
@@ -16,9 +16,29 @@ bool succeeded(kdsl_status status) {
     return false;
 }
 
+bool succeeded(kdsl_status status) {
+    return status == KDSL_OK || raise_error(status, kdsl_message());
+}
+
 bool restore_and_check(kdsl_status status) {
     PyEval_RestoreThread(thread_state);
     return succeeded(status);
+}
+
+static bool is_forked;
+
+static void note_fork(void) {
+    is_forked = true;
+}
+
+/* A driver's threads do not survive a fork, so the child would wait for them for ever. */
+static bool may_use_drivers(void) {
+    static bool is_watching;
+    if (!is_watching) is_watching = pthread_atfork(NULL, NULL, note_fork) == 0;
+    return !is_forked ||
+           raise_error(KDSL_ERROR_UNAVAILABLE,
+                       "devices do not work in a process that was forked after their first use; "
+                       "with multiprocessing, use the start method 'spawn'");
 }
 
 /* ---- Handles ---- */
@@ -57,6 +77,7 @@ PyObject *wrap(HandleKind kind, void *handle) {
 
 #define CONVERTER(name, kind)                                                                 \
     int name(PyObject *object, void *handle) {                                                \
+        if ((kind) != PROGRAM && !may_use_drivers()) return false;                            \
         return (*(void **)handle = PyCapsule_GetPointer(object, handle_names[kind])) != NULL; \
     }
 
@@ -144,7 +165,7 @@ static FUNCTION(list_devices) {
     (void)arguments;
     kdsl_device_info *infos;
     size_t count;
-    if (!RELEASING(kdsl_device_list(&infos, &count))) return NULL;
+    if (!may_use_drivers() || !RELEASING(kdsl_device_list(&infos, &count))) return NULL;
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
         PyObject *item = info_object(&infos[i]);
@@ -157,7 +178,8 @@ static FUNCTION(list_devices) {
 static FUNCTION(open_device) {
     const char *id;
     kdsl_device *device;
-    if (!PyArg_ParseTuple(arguments, "z", &id) || !RELEASING(kdsl_device_open(id, &device)))
+    if (!PyArg_ParseTuple(arguments, "z", &id) || !may_use_drivers() ||
+        !RELEASING(kdsl_device_open(id, &device)))
         return NULL;
     PyObject *info = info_object(kdsl_device_describe(device));
     return Py_BuildValue("NN", wrap(DEVICE, device), info);

@@ -56,6 +56,8 @@ def test_wrong_device_arrays_are_named(module):
         module.axpy(1, kdsl.zeros(6, "i"), x)
     with pytest.raises(TypeError, match="'a' is passed by value"):
         module.axpy(kdsl.zeros((), "f"), x)
+    with pytest.raises(AttributeError, match="'shape'.*reshape"):
+        x.shape = (1,)
     with pytest.raises(ValueError, match="negative"):
         kdsl.zeros(-1)
     with pytest.raises(MemoryError):

@@ -1,6 +1,7 @@
 """Kernels, expressions and transforms on the host's arrays."""
 
 import gc
+import multiprocessing
 import pydoc
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,19 @@ def test_outputs_are_returned_or_written_in_place(module):
     assert module.axpy(1, X[:0]).shape == (0,)
 
 
+def test_one_strided_array_can_be_two_outputs():
+    both = kdsl.compile("kernel f(int a[n], int b[n]) over (i < n) { a[i] += 1; b[i] += 10; }").f
+    whole = np.zeros(4, "i")
+    both(whole[::2], whole[::2])
+    assert_array_equal(whole, [11, 0, 11, 0])
+    both(whole[::2], whole[1::2])
+    assert_array_equal(whole, [12, 10, 12, 10])
+
+
+def test_a_template_argument_of_none_is_deduced(module):
+    assert module.axpy(1, X, T=None).dtype == "f"
+
+
 @pytest.mark.parametrize("spelling", ["float", np.float32, np.dtype("f")])
 def test_template_arguments(module, spelling):
     y = module.axpy(0.5, [1, 2], T=spelling)
@@ -56,6 +70,7 @@ def test_options(tmp_path):
     source = 'import "k.kdsl"; kernel get(int device, int y[1]) { y[0] = ON ? K + device : 0; }'
     module = kdsl.compile(source, definitions={"K": 5, "ON": True}, import_folders=[tmp_path])
     assert module.get(device=2) == [7]
+    kdsl.compile(source, definitions={"ON": np.True_}, import_folders=tmp_path)
     with pytest.raises(ValueError, match="'math'"):
         kdsl.compile("", math="sloppy")
 
@@ -154,6 +169,21 @@ def test_wrong_transforms():
         kdsl.fft([])
     with pytest.raises(ValueError, match="'norm'"):
         kdsl.ifft(X, norm="none")
+    with pytest.raises(TypeError, match="'a' holds structs"):
+        kdsl.fft(np.zeros(2, "f,f"))
+
+
+def test_eval_does_not_ignore_out():
+    with pytest.raises(TypeError, match="no 'out'"):
+        kdsl.eval("x * 2", x=X, out=X)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_is_told_to_spawn(module):
+    module.axpy(1, X)
+    forking = multiprocessing.get_context("fork")
+    with forking.Pool(1) as pool, pytest.raises(kdsl.Error, match="'spawn'"):
+        pool.apply_async(kdsl.eval, ["x + 1"], {"x": X}).get(timeout=60)
 
 
 def test_threads_share_a_module(module):
