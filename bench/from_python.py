@@ -90,7 +90,7 @@ def race_launches() -> None:
             numpy.testing.assert_array_equal(counts.get(), (finished + 1) * BATCH * FACTOR * STEPS)
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
     peer = next(iter(medians.values()))
-    print(f"{'G10, goal <= 1x':<32} {'us a launch':>12}")
+    print(f"{'goal <= 1x':<32} {'us a launch':>12}")
     for name, seconds in medians.items():
         print(f"{name:<32} {1e6 * seconds:12.2f} {seconds / peer:8.2f}x")
 

@@ -66,7 +66,7 @@ def cold_and_warm(command: list[str], warm_runs: int) -> list[float]:
 def report(what: str, figure: float, unit: str, low: float = 0, high: float = math.inf) -> None:
     goal = f">= {low}" if low else f"<= {high}"
     verdict = "met" if low <= figure <= high else "MISSED"
-    print(f"G9 {what:<32} {figure:8.2f}{unit:<4} goal {goal:<5} {verdict}")
+    print(f"{what:<32} {figure:8.2f}{unit:<4} goal {goal:<5} {verdict}")
 
 
 def main(program: str) -> None:

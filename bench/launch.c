@@ -79,9 +79,9 @@ int main(void) {
            "enqueued", "finished");
     for (int i = 0; i < CONTENDERS; i++)
         printf("%-24s %10.2f %10.2f\n", names[i], enqueued[i], finished[i]);
-    bench_goal("G10 kdsl_launch_enqueue / the bare call", enqueued[PREPARED] / enqueued[BARE],
-               AT_MOST, 1.15);
-    bench_goal("G10 kdsl_run / the bare call", enqueued[ONE_SHOT] / enqueued[BARE], AT_MOST, 1.15);
+    bench_goal("kdsl_launch_enqueue / the bare call", enqueued[PREPARED] / enqueued[BARE], AT_MOST,
+               1.15);
+    bench_goal("kdsl_run / the bare call", enqueued[ONE_SHOT] / enqueued[BARE], AT_MOST, 1.15);
 
     kdsl_launch_free(launch), kdsl_buffer_free(steps), kdsl_buffer_free(counts);
     kdsl_module_free(module), kdsl_queue_free(queue), kdsl_device_free(device);
