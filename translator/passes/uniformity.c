@@ -102,7 +102,10 @@ static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause
             escape = outermost(escape, visit_block(analysis, &loop->blocks[k], cause, depth + 2));
             const Instr *test = loop->blocks[HEADER].last->operands[0];
             if (cause == loop->copy && (is_divergent(test) || escape.depth <= depth)) {
-                cause = is_divergent(test) ? loop->blocks[HEADER].last : escape.cause;
+                /* The jump may already be the cause of an outer loop, and this one's must differ.
+                 */
+                bool blames_test = is_divergent(test) || escape.cause == cause;
+                cause = blames_test ? loop->blocks[HEADER].last : escape.cause;
                 repeats = true;
             }
         }
