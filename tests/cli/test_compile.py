@@ -159,6 +159,13 @@ class Launchers(CommandTest):
             self.kdsl("compile", f"{name}.kdsl", "--header", f"{name}.h")
             self.builds(self.write("f.c", f'#include "a.h"\n#include "{name}.h"\n'), status=status)
 
+    def test_two_files_share_a_prefix(self):
+        for name in "ab":
+            self.write(f"{name}.kdsl", f"kernel {name}() {{}}")
+            self.kdsl("compile", f"{name}.kdsl", "--header", f"{name}.h", "--prefix", "p")
+        uses = "const void *both[] = {&p_a_descriptor, &p_b_descriptor};"
+        self.builds(self.write("f.c", f'#include "a.h"\n#include "b.h"\n{uses}\n'))
+
     def test_names_that_would_clash(self):
         self.write("k.kdsl", "kernel go() {}\nkernel go_prepare() {}")
         self.refuses(["compile", "k.kdsl", *LAUNCHERS], "'go'", "'go_prepare'")

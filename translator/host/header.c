@@ -86,8 +86,10 @@ static void write_declarations(const Writer *writer, const kdsl_kernel_descripto
 
 void write_host_header(FILE *out, const HostModule *module) {
     Writer writer = start_file(out, module, "Typed launchers");
-    const char *prefix = launcher_prefix(module);
-    fprintf(out, "#ifndef KDSL_LAUNCHERS_%s\n#define KDSL_LAUNCHERS_%s\n\n", prefix, prefix);
+    /* Several files may share a prefix, but not a launcher. */
+    const char *guard =
+        module->kernel_count ? launcher_name(module, module->kernels) : launcher_prefix(module);
+    fprintf(out, "#ifndef KDSL_LAUNCHERS_%s\n#define KDSL_LAUNCHERS_%s\n\n", guard, guard);
     fputs("#include <kdsl_typed.h>\n", out);
     write_imports(&writer);
     for (size_t i = 0; i < writer.type_count; i++)
