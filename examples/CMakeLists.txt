@@ -2,7 +2,7 @@
 # projects, to be built against an installed KDSL.
 
 find_package(PNG)
-if(NOT PNG_FOUND OR NOT TARGET kdsl_cli)
+if(NOT PNG_FOUND)
     message(STATUS "No libpng: the examples that draw pictures are left out")
     return()
 endif()

@@ -1,9 +1,5 @@
 # The mathematical library against MPFR and MPC, on every device. See docs/accuracy.md.
 
-if(NOT TARGET kdsl)
-    return()
-endif()
-
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_library(KDSL_MPC mpc REQUIRED)
 pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr)

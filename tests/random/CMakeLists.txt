@@ -1,7 +1,3 @@
-if(NOT TARGET kdsl_runner)
-    return()
-endif()
-
 file(GLOB regressions CONFIGURE_DEPENDS ../language/regressions/*.kdsl)
 kdsl_add_source_tests(language.regressions ${regressions})
 
