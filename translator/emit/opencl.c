@@ -127,6 +127,10 @@ const Target opencl_target = {
     .lanes = 1,
     .vectorise = "#pragma clang loop vectorize(assume_safety) vectorize_width(16) "
                  "interleave_count(1) unroll(disable)",
+    /* Rusticl crashes on indexing an argument, unless a write has made it take a copy. */
+    .indexed_argument = "#ifdef KDSL_RUSTICL\n"
+                        "    ((uchar *)&%s)[get_global_offset(0)] |= (uchar)get_global_offset(0);\n"
+                        "    #endif",
     .serial_zero = "get_local_id(0)",
     .serial_entry =
         "__kernel __attribute__((reqd_work_group_size(1, 1, 1), min_vector_width(512)))\nvoid ",

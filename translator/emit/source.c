@@ -114,6 +114,13 @@ static void add_opening(Emitter *emitter, Function *function, const Lowering *lo
         PUSH(emitter->arena, *lines,
              (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
     if (!lowering) return;
+    for (size_t k = 0; emitter->target->indexed_argument && k < function->parameters.count; k++) {
+        const Instr *value = function->parameters.items[k];
+        if (value->space || !type_contains(value->type, ARRAYS)) continue;
+        const char *text = string_printf(emitter->arena, emitter->target->indexed_argument,
+                                         emitter->local_names.items[k]);
+        PUSH(emitter->arena, *lines, (Line){.text = text});
+    }
     bool is_serial = lowering->is_serial;
     bool may_run_on_cpu =
         is_serial || (emitter->target->serial_entry && !lowering->kernel->signature.range_count);

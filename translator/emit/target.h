@@ -44,9 +44,10 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t lanes; /* threads that can read each other's registers; 1 if that is not known */
-    const char *vectorise;    /* the line before a loop whose turns are independent */
-    const char *serial_entry; /* if it has CPUs, on which one thread runs a block */
-    const char *serial_zero;  /* zero in a serial variant, but not to its compiler */
+    const char *vectorise;        /* the line before a loop whose turns are independent */
+    const char *serial_entry;     /* if it has CPUs, on which one thread runs a block */
+    const char *indexed_argument; /* a format: what an entry does first to a struct with arrays */
+    const char *serial_zero;      /* zero in a serial variant, but not to its compiler */
     const char *scalars[TYPE_DOUBLE + 1];
     const char *infinities[2], *nans[2]; /* constant expressions: float, then double */
     const char *long_suffix, *long_modifier;
