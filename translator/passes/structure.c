@@ -45,7 +45,9 @@ static void sink_variables(Function *function) {
         instr->mark = false;
         for (unsigned k = 0; k < instr->count; k++) {
             Instr *variable = instr->operands[k], *statement = instr;
-            if (variable->op != OP_VARIABLE || variable->mark || variable->type->rank) continue;
+            if (variable->op != OP_VARIABLE || variable->mark) continue;
+            /* An array stays where it is, but a clear is its initialiser, and must come next. */
+            if (variable->type->rank && instr->op != OP_CLEAR) continue;
             while (statement->parent != variable->parent) statement = statement->parent->owner;
             block_remove(variable);
             block_insert(statement->parent, statement, variable);
