@@ -125,7 +125,7 @@ static const Spelling spellings[] = {
 const Target opencl_target = {
     .name = "OpenCL C 1.2",
     .lanes = 1,
-    .vectorise = "#pragma clang loop vectorize(assume_safety) vectorize_width(16) "
+    .vectorise = "#pragma clang loop vectorize(enable) vectorize_width(16) "
                  "interleave_count(1) unroll(disable)",
     /* Rusticl crashes on indexing an argument, unless a write has made it take a copy. */
     .indexed_argument = "#ifdef KDSL_RUSTICL\n"

@@ -124,7 +124,7 @@ static void add_opening(Emitter *emitter, Function *function, const Lowering *lo
     bool is_serial = lowering->is_serial;
     bool may_run_on_cpu =
         is_serial || (emitter->target->serial_entry && !lowering->kernel->signature.range_count);
-    if (lowering->may_alias && may_run_on_cpu) hide_arguments(emitter, function, lines);
+    if (!lowering->is_fast && may_run_on_cpu) hide_arguments(emitter, function, lines);
     FOR_EACH (instr, &function->body)
         if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED)
             declare_shared(emitter, instr, is_serial, lines);

@@ -14,7 +14,6 @@ typedef struct {
     Checker *library;
     const Kernel *kernel; /* null while a pass works on a function */
     bool is_fast;
-    bool may_alias;     /* an item may read through one array what it has written through another */
     bool is_serial;     /* for a CPU, where one thread does the work of a block */
     bool expands_calls; /* all those that are not on a careful path */
     uint32_t lanes;     /* items in a warp, or 1 */
@@ -82,9 +81,6 @@ void check_transforms(const Lowering *lowering, const Function *function);
 /* Whether a value may differ within a group, or whether only some of its items may reach a check
  * or stay in a loop. */
 bool is_divergent(const Instr *instr);
-
-/* access_order.c. Whether an array parameter can be read after another has been written. */
-bool reads_after_writing(const Function *function);
 
 /* Adds a condition for the launch to test, once. */
 void add_condition(Lowering *lowering, kdsl_formula condition);

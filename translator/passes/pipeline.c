@@ -76,9 +76,7 @@ static void ask_for_fast_launch(Lowering *lowering) {
             limit_product(lowering, kernel->shapes.items[k].extents, kernel->shapes.items[k].rank);
     if (!is_testable)
         add_condition(lowering, formula_constant(lowering->context->arena, false)->postfix);
-    if (!lowering->is_serial) lowering->variant.needs |= KDSL_NEEDS_DISJOINT | KDSL_NEEDS_ALIGNED;
-    if (lowering->may_alias) lowering->variant.needs |= KDSL_NEEDS_DISJOINT;
-    lowering->may_alias = false;
+    lowering->variant.needs |= KDSL_NEEDS_DISJOINT | (lowering->is_serial ? 0 : KDSL_NEEDS_ALIGNED);
 }
 
 /* Any call would keep its loop from being vectorised, so all but the careful paths are expanded. */
@@ -123,7 +121,7 @@ const char *variant_name(const Lowering *lowering) {
 
 bool lower_kernel(Lowering *lowering) {
     if (!analyse_kernel(lowering)) return false;
-    lowering->may_alias = reads_after_writing(lowering->entry);
+
     if (lowering->is_fast) ask_for_fast_launch(lowering);
 
     Function *items = after(lowering, "prove", optimise(lowering, lowering->entry));

@@ -400,10 +400,7 @@ Function *serialise_block(const Lowering *lowering, Function *function, uint32_t
     leave_region(&serialiser);
     remove_dead_code(result);
     tidy_structure(result);
-    FOR_EACH (instr, &result->body)
-        if (instr->op == OP_LOOP && (instr->flags & VECTORISE) &&
-            needs_access_order(lowering, instr))
-            instr->flags ^= VECTORISE | UNROLL;
+
     summarise(result);
     return result;
 }

@@ -50,8 +50,4 @@ void clear_kept(ThreadStorage *storage, Instr *variable);
 /* This thread's copy of an addressed variable, or the block's shared one. */
 Instr *whole_variable(ThreadStorage *storage, Instr *variable);
 
-/* access_order.c. Whether the body of a loop over the threads would suffer from its accesses being
- * reordered. */
-bool needs_access_order(const Lowering *lowering, const Instr *loop);
-
 #endif

@@ -46,6 +46,9 @@ static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
         differs |= operand_differs(instr->operands[k]);
     if (!analysis->is_checking && instr->op == OP_CALL)
         differs |= (effects_of(instr) & (READS | OBSERVABLE)) != 0;
+    /* Where arrays may overlap, a load must stay behind the item's own stores. */
+    if (!analysis->is_checking && !analysis->lowering->is_fast && instr->op == OP_LOAD)
+        differs |= instr->operands[0]->space == SPACE_GLOBAL;
     if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
     if (differs || (cause && instr->op == OP_CHECK)) diverge(analysis, instr);
 
