@@ -18,7 +18,9 @@ def run(command, path, text):
     """The runner's status and complaints. Oclgrind complains, but leaves the status at 0."""
     path.write_text(text, encoding="utf-8")
     try:
-        done = subprocess.run([*command, path], capture_output=True, errors="replace", timeout=PATIENCE)
+        done = subprocess.run(
+            [*command, path], capture_output=True, errors="replace", timeout=PATIENCE
+        )
     except subprocess.TimeoutExpired:
         return 1, "timed out"
     complaint = re.sub(r"MESA: warning: .*", "", done.stderr).strip()  # Rusticl's, about itself
