@@ -19,8 +19,10 @@ kdsl_add_device_test(accuracy.fast COMMAND accuracy --fast --points 4000 --batch
 # Rusticl takes minutes to build the whole library, which is left to the long tests.
 kdsl_add_device_test(accuracy.precise DEVICES rusticl COMMAND accuracy --type float --batch 4
     "x / y" "sqrt(x)" "rsqrt(x)" "exp(x)" "log(x)" "z / w" "sqrt(z)" "exp(z)" "log(z)" "z ** 5")
-kdsl_add_device_test(accuracy.soft DEVICES rusticl COMMAND accuracy --type double --batch 1
-    --points 4000 "x / y" "sqrt(x)" "exp(x)" "log(x)" "z / w" "abs(z)" "sqrt(z)" "z ** 5")
+set(soft accuracy --type double --batch 1 "x / y" "exp(x)")
+kdsl_add_device_test(accuracy.soft DEVICES rusticl COMMAND ${soft} --points 4000)
+kdsl_add_device_test(accuracy.soft_long DEVICES rusticl LABELS long TIMEOUT 3600
+    COMMAND ${soft} "sqrt(x)" "log(x)" "z / w" "abs(z)" "sqrt(z)" "z ** 5")
 kdsl_add_device_test(accuracy.precise_long COMMAND accuracy --points 1e7
     EXCEPT oclgrind LABELS long TIMEOUT 14400)
 kdsl_add_device_test(accuracy.fast_long COMMAND accuracy --fast --points 1e6
