@@ -101,18 +101,27 @@ static Code real_code(Emitter *emitter, const Instr *constant) {
                                      string_of_real(emitter->arena, value, *suffix), suffix));
 }
 
-const char *braces(Emitter *emitter, const Instr *aggregate) {
+/* `hides_arrays`: no array inside may look constant. `hides_first`: nor may the first scalar. */
+static const char *nested_braces(Emitter *emitter, const Instr *aggregate, bool hides_arrays,
+                                 bool hides_first) {
     Text text = {.arena = emitter->arena};
     for (unsigned k = 0; k < aggregate->count; k++) {
         const Instr *part = aggregate->operands[k];
+        bool hides = (hides_first && k == 0) || (hides_arrays && part->type->rank);
         text_add(&text, k ? ", " : "{");
         if (part->type->rank || (is_constant(part) && part->count))
-            text_add(&text, braces(emitter, part));
+            text_add(&text, nested_braces(emitter, part, hides_arrays, hides));
+        else if (hides && is_constant(part))
+            text_printf(&text, emitter->target->hidden_constant, code_of(emitter, part).text);
         else
             text_add(&text, code_of(emitter, part).text);
     }
     text_add(&text, tail_padding(aggregate->type) ? ", {0}}" : "}");
     return text_string(&text);
+}
+
+const char *braces(Emitter *emitter, const Instr *aggregate) {
+    return nested_braces(emitter, aggregate, emitter->target->hidden_constant != NULL, false);
 }
 
 Code constant_code(Emitter *emitter, const Instr *constant) {
@@ -159,7 +168,7 @@ void define_tables(Emitter *emitter) {
         const char *line =
             string_printf(emitter->arena, "%s%s = %s;",
                           use->is_indexed ? emitter->target->table : emitter->target->direct_table,
-                          head, braces(emitter, use->table->operands[0]));
+                          head, nested_braces(emitter, use->table->operands[0], false, false));
         add_wrapped(&emitter->constants, line, 0);
     }
 }

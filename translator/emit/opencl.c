@@ -131,6 +131,8 @@ const Target opencl_target = {
     .indexed_argument = "#ifdef KDSL_RUSTICL\n"
                         "    ((uchar *)&%s)[get_global_offset(0)] |= (uchar)get_global_offset(0);\n"
                         "    #endif",
+    /* It also crashes on a constant array inside a local initialiser. */
+    .hidden_constant = "((void)get_work_dim(), %s)",
     .serial_zero = "get_local_id(0)",
     .serial_entry =
         "__kernel __attribute__((reqd_work_group_size(1, 1, 1), min_vector_width(512)))\nvoid ",
