@@ -3,7 +3,12 @@
 
 /* ---- Passing arguments ---- */
 
-static Instr *pass_argument(Checker *checker, const Formal *formal, Operand given) {
+static Instr *pass_argument(Checker *checker, const Formal *formal, Operand given, Call call) {
+    if (formal->is_reference && !formal->is_const && starts_with(call.name, "operator")) {
+        error_at(checker->context, call.span, "an operator cannot change its operands");
+        suggest(checker->context, "make the references of '%s' const", call.name);
+        return NULL;
+    }
     if ((formal->rank || formal->is_reference) && !formal->is_const && given.is_read_only &&
         given.name)
         return FAIL(checker, given.span, "'%s' is read-only, but this parameter is not const",
@@ -67,7 +72,7 @@ static Operand call_match(Checker *checker, const Match *match, Call call) {
     Instr **arguments = NEW_ARRAY(checker->arena, Instr *, call.count);
     for (size_t k = 0; k < call.count; k++)
         if (match->formals[k].type == TYPE(ERROR) ||
-            !(arguments[k] = pass_argument(checker, &match->formals[k], call.arguments[k])))
+            !(arguments[k] = pass_argument(checker, &match->formals[k], call.arguments[k], call)))
             return failure();
     checker->builder.span = call.span;
     return match->callee.node->body ? call_instance(checker, &match->callee, arguments, call)
