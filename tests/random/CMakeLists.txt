@@ -5,8 +5,8 @@ set(check ${KDSL_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py
     --folder ${PROJECT_BINARY_DIR}/random)
 set(runner $<TARGET_FILE:kdsl_runner>)
 
-# PoCL is slow to build, so it gets fewer and shorter programs. README.md says why not Rusticl.
-kdsl_add_device_test(random COMMAND ${check} --count 8 ${runner} EXCEPT pocl rusticl)
+# PoCL is slow to build, so it gets fewer and shorter programs.
+kdsl_add_device_test(random COMMAND ${check} --count 8 ${runner} EXCEPT pocl)
 kdsl_add_device_test(random COMMAND ${check} --count 4 --size 4 ${runner} DEVICES pocl)
 kdsl_add_device_test(random_sweep COMMAND ${check} --first 1000 --count 200 ${runner}
-    EXCEPT rusticl LABELS long TIMEOUT 7200)
+    LABELS long TIMEOUT 7200)
