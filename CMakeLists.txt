@@ -28,6 +28,8 @@ add_compile_definitions(_GNU_SOURCE)
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     -Wno-overlength-strings -Wno-missing-field-initializers $<$<BOOL:${KDSL_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
+# GCC 12 drops the rounding from a pair of doubles that go to float and back, when it vectorises them.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-slp-vectorize>)
 if(KDSL_SANITIZE)
     set(sanitize -fsanitize=${KDSL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitize}>")
