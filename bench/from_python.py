@@ -54,7 +54,7 @@ def cuda_launches() -> dict[str, Launch]:
         "CuPy RawKernel": (cupy.RawKernel(CUDA_SOURCE, "count"), ((1,), (N,), arguments), counts),
         "KDSL on its own arrays": kdsl_launch(kdsl.asarray),
         "KDSL on CuPy's, wrapped once": kdsl_launch(lambda a: kdsl.asarray(cupy.asarray(a))),
-        "KDSL on CuPy's, through DLPack": kdsl_launch(cupy.asarray),
+        "KDSL on CuPy's as they are": kdsl_launch(cupy.asarray),
     }
 
 

@@ -1,5 +1,6 @@
 """Arrays that stay on a device, and other libraries' arrays seen as such."""
 
+import functools
 import math
 import operator
 import sys
@@ -12,7 +13,7 @@ import numpy.typing as npt
 from . import _kdsl
 from ._device import Device, DeviceInfo
 from ._device import device as open_device
-from ._types import DTYPES, type_of
+from ._types import DTYPES, KINDS, type_of
 
 DeviceName = Device | DeviceInfo | str | None
 
@@ -85,15 +86,14 @@ class Array(_kdsl.DeviceArray):
         return numpy.asarray(self.get(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        index = int(self.device.info.id.partition(":")[2])
-        return DLPACK_CUDA if self.device.is_cuda else DLPACK_OPENCL, index
+        return DLPACK_CUDA if self.device.is_cuda else DLPACK_OPENCL, self.device._index
 
     def __dlpack__(self, *, stream: int | None = None) -> object:
         if not self.device.is_cuda:
             raise BufferError("only arrays on CUDA devices can be shared through DLPack")
         if stream != -1:
             self.device._order(stream or 0, 0)
-        return _kdsl.export_dlpack(self, self.__dlpack_device__()[1])
+        return _kdsl.export_dlpack(self, self.device._index)
 
 
 def library_of(value: object) -> Any:
@@ -131,6 +131,21 @@ def borrow(value: Any, name: str, device: Device, stream: int) -> Array:
     dense = value.contiguous() if library.__name__ == "torch" else value.copy()
     copy = borrow(dense, name, device, stream)
     return Array(device, copy.dtype, shape, copy, copy, writable=False)
+
+
+@functools.lru_cache(maxsize=256)
+def array_at(
+    index: int,
+    address: int,
+    dtype: numpy.dtype[Any],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+) -> Array | None:
+    """CUDA memory that the caller keeps alive, if it holds numbers in row-major order."""
+    dense = tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    if not address or dtype not in KINDS or strides != dense:
+        return None
+    return Array(open_device(f"cuda:{index}"), dtype, shape, address)
 
 
 def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceName = None) -> Array:

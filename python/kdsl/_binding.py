@@ -8,7 +8,7 @@ import numpy
 import numpy.typing as npt
 
 from . import _kdsl
-from ._array import Array, DeviceName, borrow, device_of, library_of
+from ._array import Array, DeviceName, array_at, borrow, device_of, library_of
 from ._device import device as open_device
 from ._types import dtype_of, type_of
 
@@ -57,6 +57,25 @@ def stream_number(stream: Any) -> int:
     return number
 
 
+def cupy_views(cupy: Any, values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """For CuPy's current stream, where DLPack would take longer than a launch and order nothing.
+
+    Empty unless the values are all plain or CuPy's.
+    """
+    views = []
+    for value in values:
+        if type(value) is cupy.ndarray:
+            memory = value.data
+            views.append(
+                array_at(memory.device_id, memory.ptr, value.dtype, value.shape, value.strides)
+            )
+        elif type(value) in PLAIN:
+            views.append(value)
+        else:
+            return ()
+    return tuple(views)
+
+
 class Binding:
     """Where a call runs, and in what kind of array it answers: as its first array on a device."""
 
@@ -77,11 +96,12 @@ class Binding:
         self.stream = current if stream is None else stream_number(stream)
         self.is_in_stream_order = self.library is not None and self.stream == current
         self.values = values
+        self.ours = [isinstance(values[name], Array) for name in self.resident]
 
     def current_stream(self) -> int:
         if not self.resident or not self.library:
             return 0
-        index = int(self.device.info.id.partition(":")[2])
+        index = self.device._index
         if self.library.__name__ == "torch":
             return stream_number(self.library.cuda.current_stream(index))
         return stream_number(self.library.cuda.get_current_stream(index))
@@ -98,10 +118,12 @@ class Binding:
         """Work on our own arrays, new results included, is also ordered on the default stream."""
         device, names = self.device, tuple(self.values)
         adapted = tuple(map(self.adapt, names))
-        ours = [isinstance(self.values[name], Array) for name in self.resident]
-        if any(ours):
+        if any(self.ours):
             device._order(self.stream, 0)
-        results = call(device._queue_on(self.stream), names, adapted)
+        return self.finish(call(device._queue_on(self.stream), names, adapted))
+
+    def finish(self, results: Results) -> Any:
+        device, ours = self.device, self.ours
         if any(ours) or (ours and results):
             device._order(0, self.stream)
         if not all(ours) and not self.is_in_stream_order:

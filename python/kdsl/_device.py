@@ -45,6 +45,7 @@ class Device:
         self.info = info
         self.is_cuda = info.id.startswith("cuda")
         self._handle = handle
+        self._index = int(info.id.partition(":")[2])
         self._queue = _kdsl.open_queue(handle, 0)
         self._queues = {0: self._queue, 1: self._queue}  # by stream; 1 is DLPack's name for 0
         if self.is_cuda:

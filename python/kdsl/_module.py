@@ -5,6 +5,7 @@ import inspect
 import keyword
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
@@ -12,7 +13,7 @@ import numpy
 
 from . import _kdsl
 from ._array import DeviceName
-from ._binding import Binding, as_array, returned
+from ._binding import Binding, as_array, cupy_views, returned
 from ._device import Device
 from ._types import template_argument
 
@@ -81,6 +82,13 @@ def make_kernel(modules: PerDevice, name: str, usual_device: DeviceName) -> Call
         if not keywords and (device := common_device(*arguments)):  # the quick way
             results = call_kernel(device._queue, modules[device], name, parameters, arguments)
             return returned([as_array(device, *each) for each in results]) if results else None
+        cupy = None if keywords else sys.modules.get("cupy")
+        if cupy and (device := common_device(*(views := cupy_views(cupy, arguments)))):
+            queue = device._queue_on(cupy.cuda.get_current_stream(device._index).ptr)
+            if not (results := call_kernel(queue, modules[device], name, parameters, views)):
+                return None
+            named = dict(zip(parameters, arguments, strict=False))
+            return Binding(named, device, None).finish(results)
 
         where = {key: keywords.pop(key, None) for key in settings}
         values = dict(zip(parameters, arguments, strict=False))

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import kdsl
 import numpy as np
@@ -131,6 +132,27 @@ class Torch:
 
     def on_stream(self):
         return self.library.cuda.stream(self.stream)
+
+
+@on_cuda
+def test_cupy_arrays_at_one_address_keep_their_own_shapes_and_types(module, monkeypatch):
+    """With a stand-in that has only what the quick way reads, so no other way could serve."""
+
+    class View:
+        def __init__(self, array, dtype, count):
+            address = kdsl._kdsl.inspect_dlpack(array.__dlpack__())[0]
+            self.data = SimpleNamespace(device_id=0, ptr=address)
+            self.dtype, self.shape = np.dtype(dtype), (count,)
+            self.strides = (self.dtype.itemsize,)
+
+    cuda = SimpleNamespace(get_current_stream=lambda index: SimpleNamespace(ptr=0))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=View, cuda=cuda))
+    x, y = kdsl.asarray(X), kdsl.zeros(6, "f")
+    for count in 6, 3:
+        module.axpy(1, View(x, "f", count), View(y, "f", count))
+    assert y.get().tolist() == [0, 2, 4, 3, 4, 5]
+    with pytest.raises(TypeError, match="'x'"):
+        module.axpy(1, View(x, "i", 6), View(y, "f", 6))
 
 
 @on_gpu
