@@ -6,12 +6,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 8 };
+enum { HUGE_PAGE = 2 << 20 };
 
 struct ArenaChunk {
     ArenaChunk *previous;
     size_t size;
-    alignas(ALIGNMENT) char bytes[];
+    alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
 enum { CHUNK_SIZE = HUGE_PAGE - sizeof(ArenaChunk) };
@@ -34,24 +34,15 @@ static char *add_chunk(Arena *arena, size_t size) {
     return chunk->bytes;
 }
 
-void *arena_allocate(Arena *arena, size_t count, size_t size) {
+void *arena_extend(Arena *arena, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) arena_give_up(arena);
-    total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    total = arena_rounded(total);
     if (total > CHUNK_SIZE / 4) return add_chunk(arena, total);
-    if (!arena->next || total > arena->room) {
-        arena->next = add_chunk(arena, CHUNK_SIZE);
-        arena->room = CHUNK_SIZE;
-    }
-    char *bytes = arena->next;
-    arena->next += total;
-    arena->room -= total;
+    char *bytes = add_chunk(arena, CHUNK_SIZE);
+    arena->next = bytes + total;
+    arena->room = CHUNK_SIZE - total;
     return bytes;
-}
-
-void *arena_copy(Arena *arena, const void *bytes, size_t count, size_t size) {
-    void *copy = arena_allocate(arena, count, size);
-    return count ? memcpy(copy, bytes, count * size) : copy;
 }
 
 Cleanup *arena_cleanup(Arena *arena, void (*release)(void *resource)) {

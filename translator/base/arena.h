@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 typedef struct ArenaChunk ArenaChunk;
 
@@ -24,9 +25,31 @@ typedef struct {
     jmp_buf *escape; /* taken when memory runs out, so no caller tests for null */
 } Arena;
 
+enum { ARENA_ALIGNMENT = 8 };
+
+static inline size_t arena_rounded(size_t size) {
+    return (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+}
+
+/* Allocates from a new chunk. */
+void *arena_extend(Arena *arena, size_t count, size_t size);
+
 /* Zeroed memory for `count` objects. */
-void *arena_allocate(Arena *arena, size_t count, size_t size);
-void *arena_copy(Arena *arena, const void *bytes, size_t count, size_t size);
+static inline void *arena_allocate(Arena *arena, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total >= arena->room)
+        return arena_extend(arena, count, size);
+    char *bytes = arena->next;
+    arena->next += arena_rounded(total);
+    arena->room -= arena_rounded(total);
+    return bytes;
+}
+
+static inline void *arena_copy(Arena *arena, const void *bytes, size_t count, size_t size) {
+    void *copy = arena_allocate(arena, count, size);
+    return count ? memcpy(copy, bytes, count * size) : copy;
+}
+
 _Noreturn void arena_give_up(Arena *arena);
 void arena_free(Arena *arena);
 

@@ -102,6 +102,8 @@ struct Rewriter {
 void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *function,
                    Instr *(*replace)(Rewriter *, Instr *));
 Function *finish_rewrite(Rewriter *rewriter, Function *function);
+/* The same, for a pass that goes on to change the result and summarises it itself. */
+Function *copy_body(Rewriter *rewriter, Function *function);
 Function *rewrite(const Lowering *lowering, Function *function,
                   Instr *(*replace)(Rewriter *, Instr *));
 

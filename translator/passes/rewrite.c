@@ -75,10 +75,14 @@ void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *funct
                            .replace = replace};
 }
 
-Function *finish_rewrite(Rewriter *rewriter, Function *function) {
+Function *copy_body(Rewriter *rewriter, Function *function) {
     copy_block(rewriter, &function->body);
     rewriter->result->body.is_open = false;
-    summarise(rewriter->result);
+    return rewriter->result;
+}
+
+Function *finish_rewrite(Rewriter *rewriter, Function *function) {
+    summarise(copy_body(rewriter, function));
     return rewriter->result;
 }
 

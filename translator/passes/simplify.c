@@ -315,7 +315,7 @@ Function *simplify(const Lowering *lowering, Function *function) {
     Simplifier simplifier = {.optimises = !lowering->context->options.unoptimised};
     start_rewrite(&simplifier.rewriter, lowering, function, replace);
     simplifier.rewriter.builder.known = &simplifier.values;
-    Function *result = finish_rewrite(&simplifier.rewriter, function);
+    Function *result = copy_body(&simplifier.rewriter, function);
     remove_dead_code(result);
     tidy_structure(result);
     summarise(result);
