@@ -13,15 +13,14 @@ static long heap_in_use(void) {
 }
 
 /* The smallest leak, one block a step, is 32 bytes a step. */
-static void assert_flat(void step(long), long steps, long kept_by_driver) {
+static void assert_flat(void step(long), long steps) {
     for (long i = 0; i < steps / 5; i++) step(i);
     assert_ok(kdsl_queue_wait(queue));
     long before = heap_in_use();
     for (long i = 0; i < steps; i++) step(i);
     assert_ok(kdsl_queue_wait(queue));
     long growth = heap_in_use() - before;
-    if (growth >= (16 + kept_by_driver) * steps)
-        fail_msg("%ld steps took %ld more bytes", steps, growth);
+    if (growth >= 16 * steps) fail_msg("%ld steps took %ld more bytes", steps, growth);
 }
 
 static kdsl_buffer *x, *sum;
@@ -52,13 +51,11 @@ static void launch(long step) {
 TEST(memory_stays_flat) {
     kdsl_kernel *kernel;
     x = counting(1, 3), sum = counting(0, 1);
-    /* PoCL 3.1 keeps about 400 bytes of each build of this source, also when it is called without
-     * KDSL. A program that we failed to release would still show. */
-    assert_flat(compile_run_and_free, cycles, is_on("pocl") ? 512 : 0);
+    assert_flat(compile_run_and_free, cycles);
     assert_ok(kdsl_device_kernel(device, &total_kernel, &kernel));
     assert_ok(kdsl_launch_prepare(
         queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(sum)), &prepared));
-    assert_flat(launch, launches, 0);
+    assert_flat(launch, launches);
     kdsl_launch_free(prepared), kdsl_buffer_free(x), kdsl_buffer_free(sum);
 }
 
