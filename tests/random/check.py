@@ -5,28 +5,30 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from kernels import Case
 from values import Unfit
 
 SKIPPED = 77
-PATIENCE = 300  # seconds for one program
+PATIENCE = 300  # seconds for one process
+BATCH = 20  # programs to a process, since a driver takes longer to start than one to build
 
 
-def run(command, path, text):
-    """The runner's status and complaints. Oclgrind complains, but leaves the status at 0."""
-    path.write_text(text, encoding="utf-8")
+def run(command, paths):
+    """How many of the files were skipped, and the complaints. Oclgrind's leave the status at 0."""
     try:
         done = subprocess.run(
-            [*command, path], capture_output=True, errors="replace", timeout=PATIENCE
+            [*command, *paths], capture_output=True, errors="replace", timeout=PATIENCE
         )
     except subprocess.TimeoutExpired:
-        return 1, "timed out"
+        return 0, "timed out"
     complaint = re.sub(r"MESA: warning: .*", "", done.stderr).strip()  # Rusticl's, about itself
-    if done.returncode in (0, SKIPPED) and not complaint:
-        return done.returncode, ""
-    return 1, complaint or f"exit status {done.returncode}"
+    held = re.findall(r": (\d+) checks held", done.stdout)
+    if done.returncode not in (0, SKIPPED) or len(held) != len(paths):
+        complaint = complaint or f"exit status {done.returncode}"
+    return held.count("0"), complaint
 
 
 def symptom(complaint):
@@ -59,19 +61,37 @@ def reduce(case, still_fails):
             pass
 
 
-def check(seed, options):
-    case = Case(seed, options.size)
-    path = options.folder / f"{seed}-{os.getpid()}.kdsl"
-    status, complaint = run(options.command, path, case.text())
-    if complaint and options.reduce:
+def report(case, path, complaint, options):
+    def complaint_about(text):
+        path.write_text(text, encoding="utf-8")
+        return run(options.command, [path])[1]
+
+    if options.reduce:
         wanted = symptom(complaint)
-        reduce(case, lambda text: symptom(run(options.command, path, text)[1] or "-") == wanted)
-        complaint = run(options.command, path, case.text())[1]
-    if complaint:
-        print(f"Seed {seed} failed, and is kept as {path}:\n{complaint[:2000]}\n", flush=True)
-    else:
-        path.unlink()
-    return status
+        reduce(case, lambda text: symptom(complaint_about(text) or "-") == wanted)
+        complaint = complaint_about(case.text())
+    print(f"Seed {case.seed} failed, and is kept as {path}:\n{complaint[:2000]}\n", flush=True)
+
+
+def check(cases, options):
+    """Runs the cases together, and narrows a failure down by halves. Counts their outcomes."""
+    paths = [options.folder / f"{case.seed}-{os.getpid()}.kdsl" for case in cases]
+    for case, path in zip(cases, paths, strict=True):
+        path.write_text(case.text(), encoding="utf-8")
+    skipped, complaint = run(options.command, paths)
+    if not complaint:
+        for path in paths:
+            path.unlink()
+        return Counter(passed=len(cases) - skipped, skipped=skipped)
+    if len(cases) == 1:
+        report(cases[0], paths[0], complaint, options)
+        return Counter(failed=1)
+    half = len(cases) // 2
+    outcomes = check(cases[:half], options) + check(cases[half:], options)
+    if not outcomes["failed"]:
+        print(f"Seeds {cases[0].seed} to {cases[-1].seed} fail only together:\n{complaint[:2000]}\n")
+        outcomes.update(passed=-1, failed=1)
+    return outcomes
 
 
 def main():
@@ -87,10 +107,11 @@ def main():
         parser.error("give the command that runs a test file")
     options.folder.mkdir(parents=True, exist_ok=True)
 
-    statuses = [check(options.first + k, options) for k in range(options.count)]
-    passed, failed, skipped = map(statuses.count, (0, 1, SKIPPED))
-    print(f"Programs: {passed} passed, {failed} failed, {skipped} skipped")
-    return 1 if failed else 0 if passed else SKIPPED
+    seeds, outcomes = range(options.first, options.first + options.count), Counter()
+    for start in range(0, len(seeds), BATCH):
+        outcomes += check([Case(seed, options.size) for seed in seeds[start:][:BATCH]], options)
+    print("Programs:", ", ".join(f"{outcomes[o]} {o}" for o in ("passed", "failed", "skipped")))
+    return 1 if outcomes["failed"] else 0 if outcomes["passed"] else SKIPPED
 
 
 if __name__ == "__main__":
