@@ -233,10 +233,7 @@ def counted_loop(scope):
         "step": bare(step),
         "body": body(in_loop(inside).but(variables=[*inside.variables, counter])),
     }
-    pragmas = [""] * 6 + ["#pragma unroll 2\n"]
-    if all(map(expressions.is_constant, [first, last, stride])):  # or NVRTC may never finish
-        pragmas += ["#pragma unroll\n"] * 3
-    pragma = scope.pick(pragmas)
+    pragma = scope.pick([""] * 6 + ["#pragma unroll\n"] * 3 + ["#pragma unroll 2\n"])
     return tree.loop(pragma + "for (@; @; @) @", parts)
 
 

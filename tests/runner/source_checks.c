@@ -49,12 +49,21 @@ static kdsl_status find_instances(const Case *test, kdsl_program *program, kdsl_
     return KDSL_OK;
 }
 
+/* With a blank for each line's end and the indentation after it. */
+static const char *on_one_line(const char *text) {
+    char *line = allocate(strlen(text) + 1, 1);
+    for (char *end = line; *text; text += *text == '\n' ? strspn(text, "\n ") : 1)
+        *end++ = (char)(*text == '\n' ? ' ' : *text);
+    return line;
+}
+
 static void check_text(const Case *test, const char *has, const char *lacks, const char *what,
                        const char *text) {
+    const char *line = on_one_line(text);
     FOR_DIRECTIVES (directive, test->directives) {
         bool is_wanted = is_named(directive, has);
         if (is_wanted || is_named(directive, lacks))
-            check(is_wanted == (strstr(text, directive->text) != NULL), test, directive,
+            check(is_wanted == (strstr(line, directive->text) != NULL), test, directive,
                   "the %s %s '%s':\n%s", what, is_wanted ? "lacks" : "has", directive->text, text);
     }
 }

@@ -21,6 +21,7 @@ typedef struct {
     Code code;
     const char *exit_label, *next_label;
     bool has_plain_continue;
+    bool stays_rolled; /* though it asks to be unrolled */
 } Plan;
 
 typedef struct {
@@ -65,6 +66,9 @@ static inline Plan *plan_of(const Emitter *emitter, const Instr *instr) {
 
 /* plan.c */
 void plan_function(Emitter *emitter, Function *function);
+
+/* unrolling.c */
+void plan_unrolling(Emitter *emitter, const Function *function);
 
 /* names.c. Each is safe in every target, and unlike any other in scope. */
 const char *ascii_name(Emitter *emitter, const char *name);

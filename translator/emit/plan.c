@@ -114,4 +114,5 @@ void plan_function(Emitter *emitter, Function *function) {
         for (const Instr *outer = instr; outer; outer = outer->parent->owner)
             plan_of(emitter, outer)->end = instr->id + 1;
     plan_block(&(Planner){emitter, UINT_MAX, UINT_MAX}, &function->body);
+    plan_unrolling(emitter, function);
 }

@@ -287,9 +287,10 @@ static void emit_loop(Emitter *emitter, const Instr *loop, Lines *lines) {
 
     const char *start = is_done ? "" : start_clause(emitter, loop, lines);
     if (loop->flags & VECTORISE) add_line(emitter, lines, NULL, emitter->target->vectorise);
-    if ((loop->flags & UNROLL) && loop->index)
+    bool is_unrolled = (loop->flags & UNROLL) && !plan->stays_rolled;
+    if (is_unrolled && loop->index)
         ADD_LINE(NULL, "#pragma unroll %u", loop->index);
-    else if (loop->flags & UNROLL)
+    else if (is_unrolled)
         ADD_LINE(NULL, "#pragma unroll");
     if (is_done)
         ADD_LINE(loop, "do {");

@@ -1,0 +1,142 @@
+/* Decides which requests to unroll are passed on. A vendor's compiler obeys them at any cost: it
+ * may never finish a loop whose turns it cannot count, or one that unrolls to millions of lines. */
+#include "emit/emitter.h"
+#include "passes/range.h"
+
+/* In operations. Those of a function include the attempts that were refused. */
+enum { MOST_IN_A_NEST = 8192, MOST_IN_A_FUNCTION = 4 * MOST_IN_A_NEST };
+enum { DEEPEST_BOUND = 6 };
+
+/* One turn of a loop that is being unrolled fully, inside one of each such loop around it. */
+typedef struct Turn {
+    const Instr *loop, *counter;
+    Range value;
+    const struct Turn *outer;
+} Turn;
+
+typedef struct {
+    Emitter *emitter;
+    size_t size; /* of the nest, so far */
+    unsigned call_depth;
+} Unroller;
+
+/* ---- Counting turns ---- */
+
+static bool is_known(Range range) {
+    return range.low == range.high;
+}
+
+static Range value_in(const Turn *turn, const Instr *value, unsigned depth) {
+    const Range unknown = {.low = 0, .high = 1};
+    if (!type_is(value->type, WHOLES) || value->space) return unknown;
+    if (is_constant(value)) return range_of(value);
+    for (const Turn *outer = turn; outer && value->op == OP_LOAD; outer = outer->outer)
+        if (value->operands[0] == outer->counter && is_inside(value, outer->loop))
+            return outer->value;
+
+    Range operands[3];
+    if (!depth || !value->count || value->count > COUNT_OF(operands) || effects_of(value))
+        return unknown;
+    for (unsigned k = 0; k < value->count; k++)
+        if (!is_known(operands[k] = value_in(turn, value->operands[k], depth - 1))) return unknown;
+    bool fits;
+    return result_range(value, operands, &fits);
+}
+
+/* The store that gives `counter` its first value, or null. */
+static const Instr *start_of(const Instr *loop, const Instr *counter) {
+    for (const Instr *instr = loop->previous; instr; instr = instr->previous) {
+        if (instr->op == OP_STORE && instr->operands[0] == counter) return instr;
+        if (block_count(instr) || (instr->op != OP_STORE && (effects_of(instr) & WRITES))) break;
+    }
+    return NULL;
+}
+
+static bool is_only_write(const Instr *loop, const Instr *store) {
+    for (unsigned k = 0; k < block_count(loop); k++)
+        FOR_EACH (instr, &loop->blocks[k])
+            for (unsigned n = 0; instr != store && n < instr->count; n++)
+                if (instr->operands[n] == store->operands[0] && writes_operand(instr, n))
+                    return false;
+    return true;
+}
+
+/* ---- Measuring ---- */
+
+static void add_block(Unroller *unroller, const Block *block, const Turn *turn);
+
+static void add_blocks(Unroller *unroller, const Instr *owner, const Turn *turn) {
+    for (unsigned k = 0; k < block_count(owner); k++) add_block(unroller, &owner->blocks[k], turn);
+}
+
+static bool has_room(const Unroller *unroller) {
+    return unroller->size <= MOST_IN_A_NEST;
+}
+
+/* False unless the variable that `step` stores to decides, by itself, when the loop ends. */
+static bool add_turns(Unroller *unroller, const Instr *loop, const Instr *step, const Turn *outer) {
+    const Instr *counter = step->operands[0], *start = start_of(loop, counter);
+    if (!start || !is_private_variable(counter) || !is_only_write(loop, step)) return false;
+    Turn turn = {loop, counter, value_in(outer, start->operands[1], DEEPEST_BOUND), outer};
+    while (is_known(turn.value) && has_room(unroller)) {
+        Range goes_on = value_in(&turn, loop->blocks[HEADER].last->operands[0], DEEPEST_BOUND);
+        if (!is_known(goes_on) || !goes_on.low) return is_known(goes_on);
+        add_blocks(unroller, loop, &turn);
+        turn.value = value_in(&turn, step->operands[1], DEEPEST_BOUND);
+    }
+    return false;
+}
+
+/* Whether the loop's request can be met, given room. */
+static bool add_unrolled(Unroller *unroller, const Instr *loop, const Turn *outer) {
+    for (unsigned k = 0; k < loop->index && has_room(unroller); k++)
+        add_blocks(unroller, loop, outer);
+    if (loop->index) return true;
+    FOR_INSTRS (step, &loop->blocks[STEP])
+        if (step->op == OP_STORE && add_turns(unroller, loop, step, outer)) return true;
+    return false;
+}
+
+static bool asks_to_unroll(const Instr *instr) {
+    return instr->op == OP_LOOP && (instr->flags & UNROLL) && instr->index != 1;
+}
+
+static void add_block(Unroller *unroller, const Block *block, const Turn *turn) {
+    for (const Instr *instr = block->first; instr && has_room(unroller); instr = instr->next) {
+        unroller->size++;
+        if (instr->op == OP_CALL && !is_guarded(instr)) {
+            unroller->call_depth++;
+            add_block(unroller, &instr->callee->body, NULL);
+            unroller->call_depth--;
+        } else if (!asks_to_unroll(instr)) {
+            add_blocks(unroller, instr, turn);
+        } else if (!add_unrolled(unroller, instr, turn)) {
+            if (!unroller->call_depth) plan_of(unroller->emitter, instr)->stays_rolled = true;
+            add_blocks(unroller, instr, turn);
+        }
+    }
+}
+
+/* ---- Deciding ---- */
+
+/* The outermost request is tried first. If it is refused, each one inside it is tried alone. */
+static void plan_nests(Emitter *emitter, const Block *block, size_t *spent) {
+    FOR_INSTRS (instr, block) {
+        if (asks_to_unroll(instr)) {
+            for (unsigned k = 0; k < block_count(instr); k++)
+                FOR_EACH (inner, &instr->blocks[k]) plan_of(emitter, inner)->stays_rolled = false;
+            Unroller unroller = {emitter};
+            bool is_met = *spent < MOST_IN_A_FUNCTION && add_unrolled(&unroller, instr, NULL) &&
+                          has_room(&unroller);
+            *spent += unroller.size;
+            plan_of(emitter, instr)->stays_rolled = !is_met;
+            if (is_met) continue;
+        }
+        for (unsigned k = 0; k < block_count(instr); k++)
+            plan_nests(emitter, &instr->blocks[k], spent);
+    }
+}
+
+void plan_unrolling(Emitter *emitter, const Function *function) {
+    plan_nests(emitter, &function->body, &(size_t){0});
+}
