@@ -69,3 +69,4 @@ target_include_directories(bench_fft_wrapper PRIVATE
 target_include_directories(bench_fft_wrapper SYSTEM PRIVATE ${KDSL_VKFFT_HEADER})
 target_compile_options(bench_fft_wrapper PRIVATE ${KDSL_VKFFT_OPTIONS})
 target_link_libraries(bench_fft_wrapper PRIVATE KDSL::fft OpenCL::OpenCL)
+add_subdirectory(programs)
