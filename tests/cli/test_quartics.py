@@ -1,5 +1,6 @@
-"""Millions of random quartics from files: their roots, and the memory that takes."""
+"""Millions of quartics from files: their roots, and the memory that takes."""
 
+import itertools
 import os
 
 import numpy as np
@@ -7,32 +8,27 @@ from harness import KDSL, QUARTIC, CommandTest
 
 COUNT = 2**24
 STRIDE = 61  # between the polynomials whose roots are looked at
-QUANTILES = [0.5, 0.9, 0.99]
 
 # A process inherits the peak memory of its parent, so the command is started by a small one.
 MEASURE = ["/usr/bin/time", "--format=%M"]
 
 
-def ferrari(a, b, c, d, e):
-    """The example's formula, in NumPy. It cancels badly for about one polynomial in a hundred."""
-    d0 = c**2 - 3 * b * d + 12 * a * e
-    d1 = 2 * c**3 - 9 * b * c * d + 27 * e * b**2 + 27 * a * d**2 - 72 * a * c * e
-    p = (8 * a * c - 3 * b**2) / (8 * a**2)
-    q = (b**3 - 4 * a * b * c + 8 * d * a**2) / (8 * a**3)
-    cube_root = ((d1 + np.sqrt(d1**2 - 4 * d0**3 + 0j)) / 2) ** (1 / 3)
-    s = np.sqrt(-2 / 3 * p + (cube_root + d0 / cube_root) / (3 * a)) / 2
-    u, v = (np.sqrt(-4 * s**2 - 2 * p + sign * q / s) / 2 for sign in (1, -1))
-    return np.array([u - s, -u - s, s + v, s - v]) - b / (4 * a)
+def errors(coefficients, roots):
+    """How far the polynomial with these roots is from each given one, in epsilons.
 
-
-def residuals(coefficients, roots):
-    """Quantiles of each polynomial's worst |p(z)|, relative to the sum of its terms' sizes."""
-    roots = roots.astype(np.complex128)
-    value, size = 0, 0
-    for coefficient in coefficients:
-        value = value * roots + coefficient
-        size = size * np.abs(roots) + np.abs(coefficient)
-    return np.quantile(np.nan_to_num(np.abs(value) / size, nan=1).max(axis=0), QUANTILES)
+    A coefficient's error is relative to the size that it would have if all roots were the largest.
+    Unlike a residual, this also notices a root that is found twice.
+    """
+    monic = coefficients[1:].astype(float) / coefficients[0]
+    powers = np.arange(1, 5)[:, None]
+    size = (abs(monic) ** (1 / powers)).max(axis=0)
+    product = [1]
+    for root in roots.astype(complex):
+        product = [
+            high - root * low for high, low in zip([*product, 0], [0, *product], strict=True)
+        ]
+    differences = abs(np.array(product[1:]) - monic) / np.where(size, size, 1) ** powers
+    return differences.max(axis=0) / np.finfo(coefficients.dtype).eps
 
 
 class Quartics(CommandTest):
@@ -58,11 +54,12 @@ class Quartics(CommandTest):
         self.assertEqual((roots.shape, roots.real.dtype), ((4, COUNT), real))
         self.assertLess(peak - overhead, 1.1 * (coefficients.nbytes + roots.nbytes))
 
-        sample, roots = coefficients[:, ::-STRIDE], roots[:, ::-STRIDE]
-        with np.errstate(all="ignore"):
-            ours, numpys = residuals(sample, roots), residuals(sample, ferrari(*sample))
-        self.assertLess(ours[0], 2 * np.finfo(real).eps)
-        np.testing.assert_array_less(ours, 1.25 * numpys)
+        self.assertTrue(np.isfinite(roots).all())
+        self.assertLess(errors(coefficients[:, ::-STRIDE], roots[:, ::-STRIDE]).max(), 16)
+
+        # Small whole coefficients have every kind of repeated root, and every term that can vanish.
+        small = np.array([p for p in itertools.product(range(-6, 7), repeat=5) if p[0]], real).T
+        self.assertLess(errors(small, self.solve(small)[0]).max(), 16)
 
     def test_float(self):
         self.check(np.float32)
