@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "pocl_folder.h"
 #include "process.h"
 
 static const double MIB = 1 << 20, GIB = 1 << 30;
@@ -12,6 +13,7 @@ static const double MIB = 1 << 20, GIB = 1 << 30;
 kdsl_queue *open_queue(const Options *options) {
     kdsl_device *device;
     kdsl_queue *queue;
+    provide_pocl_folder();
     require(kdsl_device_open(options->device, &device));
     require(kdsl_queue_create(device, &queue));
     kdsl_device_free(device);
@@ -36,6 +38,7 @@ int command_devices(const Options *options) {
     (void)options;
     kdsl_device_info *devices;
     size_t count;
+    provide_pocl_folder();
     require(kdsl_device_list(&devices, &count));
     for (size_t i = 0; i < count; i++) print_device(&devices[i]);
     kdsl_free(devices);

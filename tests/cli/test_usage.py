@@ -87,3 +87,12 @@ class Usage(CommandTest):
         self.assertRegex(self.kdsl("cache", env=private), r"/cache\nentries +[1-9]")
         self.assertRegex(self.kdsl("cache", "clear", env=private), r"entries +0\n")
         self.assertTrue(Path("cache/notes.txt").exists())
+
+    def test_a_home_that_cannot_be_written(self):
+        os.mkdir("tmp")
+        bare = ["env", "-uHOME", "-uXDG_CACHE_HOME", "-uKDSL_CACHE_DIR", "-uPOCL_CACHE_DIR"]
+        for home in ([], ["HOME=" + os.path.abspath(self.write("a file", ""))]):
+            result = self.call(
+                *bare, *home, f"TMPDIR={os.getcwd()}/tmp", KDSL, "eval", "2*z", "z=1i"
+            )
+            self.assertEqual((result.stdout, os.listdir("tmp")), ("0+2i\n", []))
