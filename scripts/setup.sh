@@ -12,8 +12,8 @@ lint_packages=(clang-format-14 clang-tidy-14 libomp-14-dev shellcheck sollya)
 
 install_packages() {
     local package missing=() sudo=()
-    if ! command -v apt-get >/dev/null; then
-        echo "This is not Debian or Ubuntu; going on as if you have the equivalents of: $*"
+    if [[ ${KDSL_SKIP_PACKAGES-} ]] || ! command -v apt-get >/dev/null; then
+        echo "Going on as if you have these Debian packages, or their equivalents: $*"
         return
     fi
     for package; do
@@ -21,9 +21,22 @@ install_packages() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
+
     ((EUID == 0)) || sudo=(sudo)
     echo "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
-    "${sudo[@]}" apt-get -qq update
+    if ! "${sudo[@]}" true 2>/dev/null; then
+        cat >&2 <<END
+
+That needs root, and sudo is not available to you here. Ask an administrator to run:
+
+    apt-get update && apt-get install --no-install-recommends ${missing[*]}
+
+and then run this again. If you have them from elsewhere, run it with KDSL_SKIP_PACKAGES=1.
+END
+        return 1
+    fi
+    # One unreachable source fails the update, yet the packages may all come from the others.
+    "${sudo[@]}" apt-get -qq update || true
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
 }
