@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "host.h"
+#include "host/host.h"
 #include "output.h"
 #include "paths.h"
 #include "process.h"
@@ -120,8 +120,7 @@ static void add_machine_code(kdsl_kernel_descriptor *kernel, const Options *opti
 static void write_launchers(Compilation *compilation, kdsl_kernel_descriptor *kernels) {
     const Options *options = compilation->options;
     const HostModule *module = &compilation->module;
-    const char *problem = check_host_names(module);
-    if (problem) die("%s", problem);
+    check_host_names(module);
     if (options->host) {
         for (size_t k = 0; k < module->kernel_count; k++) add_machine_code(&kernels[k], options);
         write_host_launchers(create(compilation, options->host), module);
@@ -148,10 +147,7 @@ int command_compile(const Options *options) {
                                .module = {.source_name = name_of(path),
                                           .prefix = options->prefix,
                                           .header_path = options->header,
-                                          .launchers_path = options->host,
-                                          .grow = grow,
-                                          .format = format_text,
-                                          .include_path = include_path}};
+                                          .launchers_path = options->host}};
     require(kdsl_program_from_file(path, &options->translation, &compilation.program));
     require(kdsl_program_list(compilation.program, KDSL_LIST_FILES, &compilation.sources));
     kdsl_kernel_descriptor *kernels = describe_instances(&compilation);
@@ -163,11 +159,8 @@ int command_compile(const Options *options) {
     }
     if (wants_launchers(options)) write_launchers(&compilation, kernels);
     if (wants_text(options)) write_text(&compilation);
-    if (options->manifest) {
-        const char *problem =
-            write_manifest(create(&compilation, options->manifest), &compilation.module);
-        if (problem) die("%s", problem);
-    }
+    if (options->manifest)
+        write_manifest(create(&compilation, options->manifest), &compilation.module);
     if (options->depfile) {
         kdsl_names targets = {compilation.written.items, compilation.written.count};
         write_dependencies(create(&compilation, options->depfile), targets, compilation.sources);

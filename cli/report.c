@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "host.h"
+#include "host/host.h"
 #include "process.h"
 
 static const uint32_t default_architecture = 90;

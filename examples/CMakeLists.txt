@@ -1,11 +1,7 @@
 # The examples that draw pictures. The folders with a CMakeLists.txt of their own are separate
 # projects, to be built against an installed KDSL.
 
-find_package(PNG)
-if(NOT PNG_FOUND)
-    message(STATUS "No libpng: the examples that draw pictures are left out")
-    return()
-endif()
+find_package(PNG REQUIRED)
 
 add_executable(nbody nbody/main.c nbody/scene.c)
 add_executable(newton newton/main.c)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "paths.h"
 #include "spelling.h"
 
 enum { BYTES_PER_LINE = 24 };
@@ -261,7 +262,7 @@ static void write_arguments(const Writer *writer, const kdsl_kernel_descriptor *
     fputs("    const kdsl_argument kdsl_arguments[] = {\n", out);
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const kdsl_parameter *parameter = &kernel->parameters[i];
-        const char *name = c_name(writer, parameter->name);
+        const char *name = c_name(parameter->name);
         if (parameter->role == KDSL_BY_VALUE) {
             fputs("        kdsl_pass_value(KDSL_", out);
             write_upper_case(out, kind_name(parameter->type->kind));
@@ -288,7 +289,7 @@ static void write_function(const Writer *writer, const kdsl_kernel_descriptor *k
 void write_host_launchers(FILE *out, const HostModule *module) {
     Writer writer = start_file(out, module, "Device code and launchers");
     fprintf(out, "#include \"%s\"\n\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n",
-            module->include_path(module->launchers_path, module->header_path));
+            include_path(module->launchers_path, module->header_path));
     for (size_t i = 0; i < writer.type_count; i++) write_type(&writer, i);
     for (size_t k = 0; k < module->kernel_count; k++) {
         write_descriptor(&writer, &module->kernels[k]);

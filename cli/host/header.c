@@ -5,6 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "paths.h"
+#include "process.h"
 #include "spelling.h"
 
 static void write_imports(const Writer *writer) {
@@ -16,34 +18,32 @@ static void write_imports(const Writer *writer) {
             if (other && strcmp(other, header) == 0) header = NULL;
         }
         if (header)
-            fprintf(writer->out, "#include \"%s\"\n",
-                    module->include_path(module->header_path, header));
+            fprintf(writer->out, "#include \"%s\"\n", include_path(module->header_path, header));
     }
 }
 
-static const char *struct_definition(const Writer *writer, const kdsl_type *type) {
-    const HostModule *module = writer->module;
-    const char *name = c_type(writer, type);
-    const char *text = module->format("typedef struct %s {\n", name);
+static const char *struct_definition(const kdsl_type *type) {
+    const char *name = c_type(type);
+    const char *text = format_text("typedef struct %s {\n", name);
     for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
          field++) {
-        const char *declarator = c_name(writer, field->name);
+        const char *declarator = c_name(field->name);
         for (uint32_t axis = 0; axis < field->rank; axis++)
-            declarator = module->format("%s[%" PRIu32 "]", declarator, field->shape[axis]);
-        text = module->format("%s    %s %s;\n", text, c_type(writer, field->type), declarator);
+            declarator = format_text("%s[%" PRIu32 "]", declarator, field->shape[axis]);
+        text = format_text("%s    %s %s;\n", text, c_type(field->type), declarator);
     }
-    return module->format("%s} %s;\n", text, name);
+    return format_text("%s} %s;\n", text, name);
 }
 
 static void write_layout_checks(const Writer *writer, const kdsl_type *type) {
-    const char *name = c_type(writer, type);
+    const char *name = c_type(type);
     fprintf(writer->out, "KDSL_ASSERT_SIZE(%s, %" PRIu32 ");\n", name, type->size);
     for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
          field++) {
         uint32_t size = field->type->size;
         for (uint32_t axis = 0; axis < field->rank; axis++) size *= field->shape[axis];
         fprintf(writer->out, "KDSL_ASSERT_FIELD(%s, %s, %" PRIu32 ", %" PRIu32 ");\n", name,
-                type->c_header ? field->name : c_name(writer, field->name), field->offset, size);
+                type->c_header ? field->name : c_name(field->name), field->offset, size);
     }
 }
 
@@ -51,10 +51,10 @@ static void write_layout_checks(const Writer *writer, const kdsl_type *type) {
  * so two different structs of one name clash instead of passing for each other. */
 static void write_struct(const Writer *writer, const kdsl_type *type) {
     if (type->c_header && !type->c_name) return; /* it has no name outside the struct it is in */
-    const char *definition = type->c_header ? "" : struct_definition(writer, type);
-    const char *guard = writer->module->format("KDSL_STRUCT_%s_%08" PRIX32, type->name,
-                                               (uint32_t)XXH32(definition, strlen(definition), 0));
-    const char *name = c_type(writer, type);
+    const char *definition = type->c_header ? "" : struct_definition(type);
+    const char *guard = format_text("KDSL_STRUCT_%s_%08" PRIX32, type->name,
+                                    (uint32_t)XXH32(definition, strlen(definition), 0));
+    const char *name = c_type(type);
     fprintf(writer->out,
             "\n#ifndef %s\n#define %s\n%sKDSL_DEFINE_ARRAY(%s, %s, KDSL_STRUCT, sizeof(%s))\n"
             "#endif\n",
@@ -69,7 +69,7 @@ static void write_summary(const Writer *writer, const kdsl_kernel_descriptor *ke
         if (parameter->role == KDSL_BY_VALUE) continue;
         fprintf(writer->out, "\n *   %-10s%s", role_name(parameter->role), parameter->name);
         for (uint32_t axis = 0; axis < parameter->rank; axis++)
-            fprintf(writer->out, "[%s]", comment_text(writer, parameter->shape[axis].text));
+            fprintf(writer->out, "[%s]", comment_text(parameter->shape[axis].text));
     }
     fputs(" */\n", writer->out);
 }

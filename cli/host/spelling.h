@@ -18,17 +18,14 @@ Writer start_file(FILE *out, const HostModule *module, const char *contents);
 size_t type_index(const Writer *writer, const kdsl_type *type);
 
 /* The user's name, with an underscore added if it means something to C or C++. */
-const char *c_name(const Writer *writer, const char *name);
-const char *c_type(const Writer *writer, const kdsl_type *type);
-
-/* The T of kdsl_T_array. */
-const char *element_name(const Writer *writer, const kdsl_type *type);
+const char *c_name(const char *name);
+const char *c_type(const kdsl_type *type);
 
 const char *launcher_prefix(const HostModule *module);
 const char *launcher_name(const HostModule *module, const kdsl_kernel_descriptor *kernel);
 
 /* The text with nothing left in it that could end or nest a comment. */
-const char *comment_text(const Writer *writer, const char *text);
+const char *comment_text(const char *text);
 
 /* The head of a kernel's launcher, or of its twin that only prepares the launch. */
 void write_prototype(const Writer *writer, const kdsl_kernel_descriptor *kernel, bool prepares);

@@ -14,20 +14,14 @@ typedef struct {
     const char *header_path, *launchers_path;
     size_t kernel_count;
     const kdsl_kernel_descriptor *kernels;
-
-    /* These do not return if they fail. The caller owns what they give. */
-    void *(*grow)(void *items, size_t count, size_t size); /* room for one more */
-    char *(*format)(const char *format, ...) __attribute__((format(printf, 1, 2)));
-    const char *(*include_path)(const char *includer, const char *included);
 } HostModule;
 
-/* Returns null, or why the kernels cannot be given names in C. The next two depend on it. */
-const char *check_host_names(const HostModule *module);
+/* Exits if the kernels cannot be given names in C. The next two depend on it. */
+void check_host_names(const HostModule *module);
 void write_host_header(FILE *out, const HostModule *module);
 void write_host_launchers(FILE *out, const HostModule *module);
 
-/* Returns null, or what went wrong. */
-const char *write_manifest(FILE *out, const HostModule *module);
+void write_manifest(FILE *out, const HostModule *module);
 
 /* How descriptors' constants are spelled in lower case: "cuda", "cfloat", "floor_divide". */
 const char *target_name(kdsl_target target);

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "host.h"
+#include "process.h"
 
 enum { MANIFEST_VERSION = 1 };
 
@@ -123,12 +124,11 @@ static json_t *pack_kernel(const void *item) {
 
 /* clang-format on */
 
-const char *write_manifest(FILE *out, const HostModule *module) {
+void write_manifest(FILE *out, const HostModule *module) {
     json_t *manifest = json_pack("{si so}", "version", MANIFEST_VERSION, "kernels",
                                  PACK_ARRAY(module->kernels, module->kernel_count, pack_kernel));
-    if (!manifest) return "cannot make the manifest: a file's name is not UTF-8, or memory ran out";
-    bool is_written = json_dumpf(manifest, out, JSON_INDENT(2)) == 0;
+    if (!manifest) die("cannot make the manifest: a file's name is not UTF-8, or memory ran out");
+    if (json_dumpf(manifest, out, JSON_INDENT(2)) != 0 && !ferror(out)) die("out of memory");
     json_decref(manifest);
     fputc('\n', out);
-    return is_written || ferror(out) ? NULL : "out of memory";
 }
