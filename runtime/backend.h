@@ -37,8 +37,9 @@ typedef struct {
     uint64_t start;
 } Place;
 
-/* A variant, loaded on a device. */
+/* A variant, loaded on a device. Kernels with the same source share it. */
 typedef struct {
+    atomic_size_t other_owners;
     void *program, *entry, *finish;
     pthread_mutex_t lock; /* OpenCL keeps a launch's arguments in the function */
 } Code;

@@ -164,6 +164,8 @@ void kdsl_device_free(kdsl_device *device) {
     if (!WAS_LAST_OWNER(device)) return;
     for (size_t i = 0; i < LENGTH(device->static_kernels); i++)
         kernels_destroy(device->static_kernels[i]);
+    for (size_t i = 0; i < RECENT_CODE_COUNT; i++)
+        code_release(device, device->recent_code[i].object);
     device->hardware.backend->close(&device->hardware);
     free(device);
 }

@@ -8,13 +8,27 @@
 #define ON(device, function, ...) \
     (device)->hardware.backend->function(&(device)->hardware, __VA_ARGS__)
 
+/* ---- Recent objects, the latest first, under their device's lock ---- */
+
+typedef struct {
+    Digest key;
+    void *object; /* starts with its count of other owners, of whom the list is one */
+} Recent;
+
+/* Each gives an object for the caller to release, or null: the one found, or the one pushed out. */
+void *recent_find(kdsl_device *device, Recent *list, size_t length, Digest key);
+void *recent_add(kdsl_device *device, Recent *list, size_t length, Digest key, void *object);
+
 /* ---- Devices ---- */
+
+enum { RECENT_CODE_COUNT = 16 };
 
 struct kdsl_device {
     atomic_size_t other_owners;
     Hardware hardware;
     pthread_mutex_t lock;
     _Atomic(kdsl_kernel *) static_kernels[61]; /* hashed by descriptor, and read without the lock */
+    Recent recent_code[RECENT_CODE_COUNT];
 };
 
 kdsl_status require_same_device(const kdsl_device *expected, const kdsl_device *actual,
@@ -67,6 +81,10 @@ void kernel_release(kdsl_kernel *kernel);
 kdsl_status kernel_twin(kdsl_kernel *kernel, kdsl_kernel **twin);
 kdsl_status kernel_code(kdsl_kernel *kernel, const kdsl_variant *variant, Code **code);
 
+/* The variant, loaded. It needs a code_release, which takes null. */
+kdsl_status code_acquire(kdsl_device *device, const kdsl_variant *variant, Code **code);
+void code_release(kdsl_device *device, Code *code);
+
 /* The variant's machine code for the device, if the device will give it. */
 kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image);
 
@@ -104,11 +122,7 @@ struct kdsl_queue {
     pthread_mutex_t watch_lock, scratch_lock;
     Watch *watches;
     kdsl_buffer *scratch; /* for kdsl_run */
-    struct {
-        Digest key;
-        kdsl_module *module;
-    } recent[32]; /* under the device's lock */
-    size_t recent_count;
+    Recent recent_modules[32];
 };
 
 kdsl_status watch_begin(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_variant *variant,

@@ -44,22 +44,12 @@ kdsl_queue *kdsl_private_queue_retain(kdsl_queue *queue) {
 }
 
 void kdsl_private_queue_remember(kdsl_queue *queue, Digest key, kdsl_module *module) {
-    pthread_mutex_lock(&queue->device->lock);
-    size_t oldest = queue->recent_count++ % LENGTH(queue->recent);
-    kdsl_module *forgotten = queue->recent[oldest].module;
-    queue->recent[oldest].key = key;
-    queue->recent[oldest].module = RETAIN(module);
-    pthread_mutex_unlock(&queue->device->lock);
-    kdsl_module_free(forgotten);
+    kdsl_module_free(recent_add(queue->device, queue->recent_modules, LENGTH(queue->recent_modules),
+                                key, module));
 }
 
 kdsl_module *kdsl_private_queue_recall(kdsl_queue *queue, Digest key) {
-    kdsl_module *found = NULL;
-    pthread_mutex_lock(&queue->device->lock);
-    for (size_t i = 0; !found && i < LENGTH(queue->recent) && queue->recent[i].module; i++)
-        if (same_digest(queue->recent[i].key, key)) found = RETAIN(queue->recent[i].module);
-    pthread_mutex_unlock(&queue->device->lock);
-    return found;
+    return recent_find(queue->device, queue->recent_modules, LENGTH(queue->recent_modules), key);
 }
 
 void kdsl_private_queue_drain(kdsl_queue *queue) {
@@ -70,7 +60,8 @@ void kdsl_queue_free(kdsl_queue *queue) {
     if (!WAS_LAST_OWNER(queue)) return;
     watches_destroy(queue->watches);
     kdsl_buffer_free(queue->scratch);
-    for (size_t i = 0; i < LENGTH(queue->recent); i++) kdsl_module_free(queue->recent[i].module);
+    for (size_t i = 0; i < LENGTH(queue->recent_modules); i++)
+        kdsl_module_free(queue->recent_modules[i].object);
     ON(queue->device, queue_release, queue->native, queue->adopted);
     kdsl_device_free(queue->device);
     free(queue);

@@ -6,6 +6,11 @@ target_include_directories(runtime_test_support PUBLIC ${PROJECT_SOURCE_DIR}/inc
     ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/jit ${PROJECT_SOURCE_DIR}/fft ../cuda_shim)
 target_compile_definitions(runtime_test_support PUBLIC PROJECT_VERSION="${PROJECT_VERSION}")
 
+# For tests that reach inside the library.
+set(library_objects kdsl_jit_objects kdsl_translator kdsl_runtime_objects)
+add_library(opencl_spy OBJECT opencl_spy.c)
+target_link_libraries(opencl_spy PRIVATE runtime_test_support)
+
 function(add_test_program name)
     add_executable(test_${name} test_${name}.c)
     target_link_libraries(test_${name} PRIVATE runtime_test_support ${ARGN})
@@ -61,9 +66,9 @@ kdsl_add_device_test(runtime.fft_long COMMAND test_fft 150 EXCEPT oclgrind LABEL
 add_test_program(threads kdsl)
 kdsl_add_device_test(runtime.threads COMMAND test_threads EXCEPT oclgrind rusticl)
 
-add_test_program(endurance kdsl)
-kdsl_add_device_test(runtime.endurance COMMAND test_endurance 500 20000 DEVICES shim)
-kdsl_add_device_test(runtime.endurance_long COMMAND test_endurance 10000 1000000
+add_test_program(endurance ${library_objects} opencl_spy)
+kdsl_add_device_test(runtime.endurance COMMAND test_endurance 500 500 20000 DEVICES shim)
+kdsl_add_device_test(runtime.endurance_long COMMAND test_endurance 10000 1000 1000000
     EXCEPT oclgrind rusticl LABELS long)
 
 # ---- On the stand-in driver ----
@@ -75,7 +80,7 @@ endif()
 kdsl_add_device_test(runtime.upgrade DEVICES shim COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/upgrade.sh
     $<TARGET_FILE:kdsl_nvrtc_shim> $<TARGET_FILE:test_host>)
 
-add_test_program(failures kdsl_jit_objects kdsl_translator kdsl_runtime_objects kdsl_nvrtc_shim)
+add_test_program(failures ${library_objects} kdsl_nvrtc_shim)
 target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=dlopen)
 # The linker refuses hidden wrappers of functions that a sanitizer's library uses too.
 set_target_properties(test_failures PROPERTIES C_VISIBILITY_PRESET default)

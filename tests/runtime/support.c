@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 kdsl_device *device;
 kdsl_queue *queue;
@@ -55,7 +56,12 @@ int int_at(const kdsl_buffer *buffer, size_t index) {
 }
 
 Folder make_folder(void) {
-    Folder folder = {"scratch-XXXXXX"};
+    static const char ending[] = "-scratch-XXXXXX";
+    Folder folder;
+    size_t room = sizeof folder.path - sizeof ending;
+    ssize_t length = readlink("/proc/self/exe", folder.path, room);
+    assert_in_range(length, 1, room - 1);
+    memcpy(folder.path + length, ending, sizeof ending);
     assert_non_null(mkdtemp(folder.path));
     return folder;
 }

@@ -39,9 +39,10 @@ bool is_on(const char *configuration);
 kdsl_buffer *counting(int first, int64_t count);
 int int_at(const kdsl_buffer *buffer, size_t index);
 
-/* A new folder in the working one, and its removal with all it holds. */
+/* A new folder, and its removal with all it holds. It is beside the test program, so one that a
+ * failure leaves behind is in the build folder, wherever the test was started. */
 typedef struct {
-    char path[64];
+    char path[1024];
 } Folder;
 
 Folder make_folder(void);

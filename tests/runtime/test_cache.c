@@ -64,7 +64,7 @@ static bool holds(int number) {
 }
 
 typedef struct {
-    char text[160];
+    char text[sizeof folder.path + 64];
 } Path;
 
 static Path path_of(int number) {
@@ -160,7 +160,7 @@ TEST(entries_that_others_could_write_are_not_loaded) {
 
     store(2);
     assert_int_equal(rename(path_of(2).text, path_of(3).text), 0);
-    assert_int_equal(symlink(strchr(path_of(3).text, '/') + 1, path_of(2).text), 0);
+    assert_int_equal(symlink(strrchr(path_of(3).text, '/') + 1, path_of(2).text), 0);
     assert_false(holds(2));
 }
 

@@ -1,5 +1,6 @@
 /* Compiling at run time, and calls of kernels and expressions on host data. */
 #include <complex.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -219,8 +220,9 @@ TEST(inputs_may_be_in_read_only_memory) {
     assert_holds(result(0), FLOAT, float, 2, 4, 0);
 }
 
-static void write_file(const char *folder, const char *name, const char *text, char path[128]) {
-    snprintf(path, 128, "%s/%s", folder, name);
+static void write_file(const char *folder, const char *name, const char *text,
+                       char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/%s", folder, name);
     FILE *file = fopen(path, "w");
     assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
@@ -237,7 +239,7 @@ static int value_from(const char *path, const kdsl_options *options) {
 
 TEST(the_cache_is_never_stale) {
     Folder folder = make_folder();
-    char path[128], imported[128];
+    char path[PATH_MAX], imported[PATH_MAX];
     write_file(folder.path, "main.kdsl", "import \"k.kdsl\"; kernel get(int y[1]) { y[0] = K; }",
                path);
     write_file(folder.path, "k.kdsl", "const int K = 1;", imported);

@@ -1,0 +1,99 @@
+/* Where a variant's machine code comes from: a recent kernel, its descriptor, the cache or source.
+ */
+#include <stdlib.h>
+
+#include "cache.h"
+#include "objects.h"
+
+static void unload(kdsl_device *device, Code *code) {
+    ON(device, unload, code);
+    code->program = code->entry = code->finish = NULL;
+}
+
+static kdsl_status load(kdsl_device *device, const kdsl_variant *variant, const void *image,
+                        size_t size, Code *code) {
+    kdsl_status status = ON(device, load, variant, image, size, code);
+    if (status) unload(device, code);
+    return status;
+}
+
+/* The key holds the emitted source, so it changes with any import, option or version of KDSL that
+ * could change the code. */
+static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, Digest *key) {
+    TRY(ON(device, identify_compiler, key));
+    *key = digest_text(digest_text(*key, KDSL_VERSION), variant->source);
+    return KDSL_OK;
+}
+
+static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant, Code *code,
+                                    Bytes *image) {
+    if (!image) return ON(device, build, variant, code, NULL);
+    Digest key;
+    TRY(cache_key(device, variant, &key));
+    if (cache_load(key, image) && !load(device, variant, image->data, image->size, code))
+        return KDSL_OK;
+    free(image->data);
+    *image = (Bytes){0};
+    TRY(ON(device, build, variant, code, image));
+    /* Asked again, since building may have shown the compiler to be another than was thought. */
+    if (image->size && !cache_key(device, variant, &key))
+        cache_store(key, image->data, image->size);
+    return KDSL_OK;
+}
+
+/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our
+ * cache is not used. */
+static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, Code *code,
+                                Bytes *image) {
+    kdsl_status status = KDSL_OK;
+    for (uint32_t i = 0; i < variant->binary_count; i++) {
+        const kdsl_binary *binary = &variant->binaries[i];
+        if (!ON(device, can_load, binary->architecture)) continue;
+        if (!(status = load(device, variant, binary->bytes, binary->size, code))) return KDSL_OK;
+    }
+    if (variant->source) return load_from_source(device, variant, code, image);
+    if (status) return status;
+    return fail(KDSL_ERROR_UNAVAILABLE, "%s has neither source nor machine code for %s",
+                variant->entry, device->hardware.info.name);
+}
+
+kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image) {
+    Code code = {0};
+    kdsl_status status = load_variant(device, variant, &code, image);
+    unload(device, &code);
+    return status;
+}
+
+void code_release(kdsl_device *device, Code *code) {
+    if (!WAS_LAST_OWNER(code)) return;
+    unload(device, code);
+    free(code);
+}
+
+static kdsl_status create_code(kdsl_device *device, const kdsl_variant *variant, Code **code) {
+    if (!(*code = malloc(sizeof **code))) return out_of_memory();
+    **code = (Code){.lock = PTHREAD_MUTEX_INITIALIZER};
+    Bytes image = {0};
+    kdsl_status status =
+        load_variant(device, variant, *code, device->hardware.caches_code ? NULL : &image);
+    free(image.data);
+    if (status) code_release(device, *code);
+    return status;
+}
+
+static Digest digest_code(const kdsl_variant *variant) {
+    Digest digest = digest_text(digest_text((Digest){0}, variant->entry), variant->finish_entry);
+    for (uint32_t i = 0; i < variant->binary_count; i++)
+        digest = digest_add(digest, variant->binaries[i].bytes, variant->binaries[i].size);
+    return digest_text(digest, variant->source);
+}
+
+/* Even from its own cache, PoCL takes tens of milliseconds over a build, and never gives back all
+ * of its memory. */
+kdsl_status code_acquire(kdsl_device *device, const kdsl_variant *variant, Code **code) {
+    Digest key = digest_code(variant);
+    if ((*code = recent_find(device, device->recent_code, RECENT_CODE_COUNT, key))) return KDSL_OK;
+    TRY(create_code(device, variant, code));
+    code_release(device, recent_add(device, device->recent_code, RECENT_CODE_COUNT, key, *code));
+    return KDSL_OK;
+}
