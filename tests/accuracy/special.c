@@ -27,6 +27,7 @@ typedef struct {
     Scale scale;
     double ulps;
     Range x, y;
+    bool is_diagonal; /* then y gives the range of y^2 - x^2, and the sign of x is that of y */
 } Row;
 
 static const Row rows[] = {
@@ -50,15 +51,27 @@ static const Row rows[] = {
     {"faddeeva(z)", FADDEEVA, OF_EACH_PART, 48, {-12, 12}, {0, 8}},
     {"faddeeva(z)", FADDEEVA, OF_EACH_PART, 48, {-1e10, 1e10}, {0, 1e10}},
     {"faddeeva(z)", FADDEEVA, OF_SUMMANDS, 12, {-9, 9}, {-9, 0}},
+    {"faddeeva(z)", FADDEEVA, OF_SUMMANDS, 12, {-3e3, 0}, {-40, 40}, true},
+    {"faddeeva(z)", FADDEEVA, OF_SUMMANDS, 12, {-1e8, 0}, {-40, 40}, true},
+    {"faddeeva(z)", FADDEEVA, OF_SUMMANDS, 12, {-1e19, 0}, {-40, 40}, true},
     {"erf(z)", COMPLEX_ERF, OF_MODULUS, 6, {-0.7, 0.7}, {-0.7, 0.7}},
     {"erf(z)", COMPLEX_ERF, OF_AT_LEAST_ONE, 16, {-9, 9}, {-9, 9}},
+    {"erf(z)", COMPLEX_ERF, OF_AT_LEAST_ONE, 16, {-3e3, 3e3}, {-40, 40}, true},
     {"erfc(z)", COMPLEX_ERFC, OF_MODULUS, 16, {0, 28}, {-9, 9}},
+    {"erfc(z)", COMPLEX_ERFC, OF_MODULUS, 16, {0, 3e3}, {-40, 40}, true},
+    {"erfc(z)", COMPLEX_ERFC, OF_MODULUS, 16, {0, 1e19}, {-40, 40}, true},
     {"erfc(z)", COMPLEX_ERFC, OF_AT_LEAST_ONE, 16, {-9, 0}, {-9, 9}},
 };
 
 static double draw(Range range, unsigned short state[3]) {
     double value = range.low + (range.high - range.low) * erand48(state);
     return erand48(state) < 0.5 ? value : value * exp2(-60 * pow(erand48(state), 2));
+}
+
+static double complex draw_point(const Row *row, const Format *format, unsigned short state[3]) {
+    double x = creal(rounded(format, draw(row->x, state))), y = draw(row->y, state);
+    if (row->is_diagonal) y = copysign((double)sqrtl(fabsl((long double)x * x + y)), x);
+    return rounded(format, narrow(x, y));
 }
 
 static long double scale_of(const Row *row, double complex at, Wide exact) {
@@ -101,10 +114,7 @@ static bool holds(const Row *row, Evaluator *evaluator, const Subject *subject, 
     double complex worst_at = 0;
     for (int left = count; left > 0; left -= MOST_POINTS) {
         int batch = left < MOST_POINTS ? left : MOST_POINTS;
-        for (int i = 0; i < batch; i++) {
-            double x = draw(row->x, state), y = draw(row->y, state);
-            points[i].z = rounded(subject->format, narrow(x, y));
-        }
+        for (int i = 0; i < batch; i++) points[i].z = draw_point(row, subject->format, state);
         evaluate(evaluator, subject, points, batch, results);
         for (int i = 0; i < batch; i++) {
             double error = error_at(row, subject->format, points[i].z, results[i]);
