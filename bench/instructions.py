@@ -4,8 +4,7 @@ rate on an H100. It needs nvcc and nvdisasm, but no GPU.
 
     bench/instructions.py 'exp(z)' 'z ** w'
 
-The common path is every instruction on some way round the loop that calls nothing: careful paths
-are calls, and a warp runs both sides of any other branch.
+The common path is the shortest way round the loop, which skips every careful path.
 """
 
 import argparse
@@ -13,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -61,24 +61,26 @@ def parse(listing: str) -> tuple[list[str], list[list[int]]]:
     return instructions, successors
 
 
-def reachable(start: int, successors: list[list[int]]) -> set[int]:
-    """What can run after `start`."""
-    seen: set[int] = set()
-    pending = list(successors[start])
-    while pending:
-        index = pending.pop()
-        if index not in seen:
-            seen.add(index)
-            pending += successors[index]
-    return seen
+def shortest_turn(start: int, successors: list[list[int]]) -> list[int]:
+    """The fewest instructions that lead from `start` back to it; none if nothing does."""
+    ways, seen = deque([[start]]), set()
+    while ways:
+        way = ways.popleft()
+        for index in successors[way[-1]]:
+            if index == start:
+                return way
+            if index not in seen:
+                seen.add(index)
+                ways.append([*way, index])
+    return []
 
 
 def common_path(listing: str) -> list[str]:
-    """The largest set of instructions that all lead to each other: the unrolled loop."""
+    """Of the longest loop, which is the unrolled one."""
     instructions, successors = parse(listing)
-    after = [reachable(index, successors) for index in range(len(instructions))]
-    loops = ([j for j in sorted(after[i]) if i in after[j]] for i in range(len(instructions)))
-    return [instructions[index] for index in max(loops, key=len)]
+    heads = {to for index, after in enumerate(successors) for to in after if to <= index}
+    turns = (shortest_turn(head, successors) for head in sorted(heads))
+    return [instructions[index] for index in max(turns, key=len)]
 
 
 def main() -> None:
@@ -95,8 +97,6 @@ def main() -> None:
     for expression in arguments.expressions:
         for precision in [arguments.type] if arguments.type else ISSUE_RATES:
             path = common_path(disassemble(arguments.kdsl, expression, precision, arguments.math))
-            if not path:
-                sys.exit(f"{expression} has no path without a call")
             count = len(path) / STEPS_A_TURN
             doubles = sum(bool(re.search(r"\bD(FMA|MUL|ADD|SETP)", text)) for text in path)
             doubles_each = doubles / STEPS_A_TURN

@@ -51,6 +51,7 @@ static void add_known_faults(Cases *cases) {
         {"cpow", NULL, {0, 0}, LISTED_EXACTLY, 1},
         {"cpow", NULL, {0, 2}, LISTED_EXACTLY, 0},
         {"cabs", twice, {narrow(1, DBL_MAX)}, LISTED_EXACTLY, DBL_MAX},
+        {"cabs", single, {narrow(FLT_MAX, 1)}, LISTED_EXACTLY, FLT_MAX},
         {"cpow", single, {narrow(-501, -1e20F), 2}, LISTED_IN_PARTS, wide(-INFINITY, 1.002e23F)},
         {"clog",
          twice,
