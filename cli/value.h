@@ -37,7 +37,7 @@ size_t element_count(uint32_t rank, const int64_t *shape);
 /* A struct's field as an array of numbers or structs, whose `shape` has room for MAX_VALUE_RANK. */
 kdsl_value field_value(const kdsl_field *field, void *structure, int64_t *shape);
 
-Number load_number(kdsl_kind kind, const void *data);
+Number load_number(kdsl_kind kind, const void *address);
 
 /* With the fewest digits that read back exactly. */
 void print_number(FILE *out, Number number);

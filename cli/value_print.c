@@ -30,7 +30,9 @@ kdsl_value field_value(const kdsl_field *field, void *structure, int64_t *shape)
     return value;
 }
 
-Number load_number(kdsl_kind kind, const void *data) {
+Number load_number(kdsl_kind kind, const void *address) {
+    max_align_t aligned; /* NumPy packs its structs */
+    const void *data = memcpy(&aligned, address, kdsl_number_type(kind)->size);
     const float *floats = data;
     const double *doubles = data;
     switch (kind) {

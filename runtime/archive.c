@@ -8,6 +8,7 @@
 
 #include "cache.h"
 #include "objects.h"
+#include "soundness.h"
 
 /* Raise this with any change to the descriptors or to what entry points expect. */
 enum { FORMAT_VERSION = 1, MAX_NESTING = 1024 };
@@ -31,6 +32,7 @@ typedef struct {
     kdsl_status status; /* after a failure, nothing moves */
     unsigned char *bytes;
     size_t position, size;
+    size_t item_count; /* so far; each takes a byte at least, which bounds what loading allocates */
     unsigned nesting;
     Allocation *storage;
     kdsl_device *device; /* whose machine code is saved */
@@ -89,14 +91,16 @@ static void move_bytes(Archive *archive, void *data, size_t size) {
 /* Gives the items, which are new when loading. Without `move` they are plain bytes. */
 static const void *move_items(Archive *archive, const void *items, uint64_t count, size_t size,
                               void move(Archive *, void *)) {
-    if (!count || !expect(archive, count <= archive->size && archive->nesting < MAX_NESTING))
+    if (!count || !expect(archive, count <= archive->size - archive->item_count) ||
+        !expect(archive, archive->nesting < MAX_NESTING))
         return NULL;
+    archive->item_count += count;
     char *copy = allocate(archive, count * size);
     if (!copy) return NULL;
     if (items) memcpy(copy, items, count * size);
     if (!move) move_bytes(archive, copy, count * size);
     archive->nesting++;
-    for (uint64_t i = 0; move && i < count; i++) move(archive, copy + i * size);
+    for (uint64_t i = 0; move && i < count && !archive->status; i++) move(archive, copy + i * size);
     archive->nesting--;
     return copy;
 }
@@ -188,6 +192,7 @@ static void move_kernel(Archive *archive, void *item) {
     MOVE_LIST(kernel->extent_names, kernel->extent_count, move_text);
     MOVE_LIST(kernel->ranges, kernel->range_count, move_formula);
     MOVE_LIST(kernel->variants, kernel->variant_count, move_variant);
+    if (archive->loading && !archive->status) expect(archive, descriptor_is_sound(kernel));
 }
 
 /* ---- The cache ---- */
