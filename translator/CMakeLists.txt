@@ -31,6 +31,9 @@ target_include_directories(kdsl_translator
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
   PRIVATE ${grammar} ${generated})
 target_include_directories(kdsl_translator SYSTEM PRIVATE ${KDSL_CLANG_INCLUDE})
+if(KDSL_SANITIZE MATCHES address)
+  target_compile_definitions(kdsl_translator PUBLIC KDSL_ADDRESS_SANITIZER)
+endif()
 # Constants must fold to what a device computes.
 target_compile_options(kdsl_translator PRIVATE -ffp-contract=off)
 target_link_libraries(kdsl_translator PUBLIC PkgConfig::utf8proc m ${CMAKE_DL_LIBS})

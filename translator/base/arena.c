@@ -31,17 +31,21 @@ static char *add_chunk(Arena *arena, size_t size) {
     chunk->size = size;
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, size - sizeof *chunk);
     return chunk->bytes;
 }
 
 void *arena_extend(Arena *arena, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) arena_give_up(arena);
-    total = arena_rounded(total);
-    if (total > CHUNK_SIZE / 4) return add_chunk(arena, total);
-    char *bytes = add_chunk(arena, CHUNK_SIZE);
-    arena->next = bytes + total;
-    arena->room = CHUNK_SIZE - total;
+    size_t rounded = arena_rounded(total);
+    bool is_alone = rounded > CHUNK_SIZE / 4;
+    char *bytes = add_chunk(arena, is_alone ? rounded : CHUNK_SIZE);
+    if (!is_alone) {
+        arena->next = bytes + rounded;
+        arena->room = CHUNK_SIZE - rounded;
+    }
+    ASAN_UNPOISON_MEMORY_REGION(bytes, total);
     return bytes;
 }
 
@@ -62,6 +66,7 @@ void arena_free(Arena *arena) {
     while (arena->chunks) {
         ArenaChunk *chunk = arena->chunks;
         arena->chunks = chunk->previous;
+        ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
         munmap(chunk, chunk->size);
     }
 }

@@ -25,10 +25,18 @@ typedef struct {
     jmp_buf *escape; /* taken when memory runs out, so no caller tests for null */
 } Arena;
 
-enum { ARENA_ALIGNMENT = 8 };
+/* AddressSanitizer is told where each object ends, and a gap after it catches overruns. */
+#ifdef KDSL_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+enum { ARENA_ALIGNMENT = 8, ARENA_GAP = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { ARENA_ALIGNMENT = 8, ARENA_GAP = 0 };
+#endif
 
 static inline size_t arena_rounded(size_t size) {
-    return (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    return (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT + ARENA_GAP;
 }
 
 /* Allocates from a new chunk. */
@@ -37,11 +45,13 @@ void *arena_extend(Arena *arena, size_t count, size_t size);
 /* Zeroed memory for `count` objects. */
 static inline void *arena_allocate(Arena *arena, size_t count, size_t size) {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total) || total >= arena->room)
+    if (__builtin_mul_overflow(count, size, &total) || total >= arena->room ||
+        total + ARENA_GAP > arena->room)
         return arena_extend(arena, count, size);
     char *bytes = arena->next;
     arena->next += arena_rounded(total);
     arena->room -= arena_rounded(total);
+    ASAN_UNPOISON_MEMORY_REGION(bytes, total);
     return bytes;
 }
 

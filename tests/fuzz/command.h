@@ -1,0 +1,27 @@
+/* Runs parts of the command many times in one process, though they exit at the first error and
+ * never free. The build renames their calls of the C library to the command_ functions. */
+#ifndef KDSL_FUZZ_COMMAND_H
+#define KDSL_FUZZ_COMMAND_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "fuzz.h"
+
+/* Returns false if the work exits. Either way, what it allocated is released. */
+bool run_as_command(void (*work)(const char *data, size_t size), const uint8_t *data, size_t size);
+
+/* The only file that the command's parts can see, whatever its name. Null for none. */
+void set_only_file(const void *bytes, size_t size);
+
+/* A stream that drops what it is given. */
+FILE *nowhere(void);
+
+_Noreturn void command_exit(int status);
+void *command_calloc(size_t count, size_t size);
+void *command_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset);
+FILE *command_fopen(const char *path, const char *mode);
+int command_fclose(FILE *file);
+int command_access(const char *path, int mode);
+
+#endif
