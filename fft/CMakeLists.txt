@@ -3,6 +3,7 @@
 find_path(KDSL_VKFFT_HEADER vkFFT.h PATH_SUFFIXES vkFFT REQUIRED)
 
 add_library(kdsl_fft_objects OBJECT fft.c cufft.c vkfft.c)
+kdsl_embed_text(kdsl_fft_objects steps.kdsl)
 target_include_directories(kdsl_fft_objects PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/runtime)
 target_include_directories(kdsl_fft_objects SYSTEM PRIVATE

@@ -4,11 +4,12 @@
 #include "cufft_api.h"
 #include "engine.h"
 
-#define CONTEXT_FUNCTIONS(X)                    \
+#define DRIVER_FUNCTIONS(X)                     \
+    X(CUresult, cuDriverGetVersion, int *)      \
     X(CUresult, cuCtxPushCurrent_v2, CUcontext) \
     X(CUresult, cuCtxPopCurrent_v2, CUcontext *)
 
-static struct { CONTEXT_FUNCTIONS(SYMBOL_POINTER) } cuda;
+static struct { DRIVER_FUNCTIONS(SYMBOL_POINTER) } cuda;
 
 static struct { CUFFT_FUNCTIONS(SYMBOL_POINTER) } cufft;
 
@@ -20,23 +21,26 @@ typedef struct {
 } Plan;
 
 static kdsl_status open_libraries(void) {
-    static Library driver = {CONTEXT_FUNCTIONS(SYMBOL_NAME), &cuda,
+    static Library driver = {DRIVER_FUNCTIONS(SYMBOL_NAME), &cuda,
                              "NVIDIA's driver is not installed"};
     static Library library = {
         CUFFT_FUNCTIONS(SYMBOL_NAME), &cufft,
         "cuFFT is not installed: install the CUDA toolkit, or the PyPI package "
         "nvidia-cufft with its lib folder in LD_LIBRARY_PATH"};
     TRY(library_open(&driver, (const char *const[]){"libcuda.so.1", NULL}));
-    return library_open(&library,
-                        (const char *const[]){"libcufft.so.12", "libcufft.so.11", "libcufft.so",
-                                              "/usr/local/cuda/lib64/libcufft.so", NULL});
+    /* cuFFT 12 comes with CUDA 13, and does not start on an older driver. */
+    int version = 0;
+    cuda.cuDriverGetVersion(&version);
+    const char *const names[] = {"libcufft.so.12", "libcufft.so.11", "libcufft.so",
+                                 "/usr/local/cuda/lib64/libcufft.so", NULL};
+    return library_open(&library, version < 13000 ? names + 1 : names);
 }
 
 static kdsl_status check(const char *call, cufftResult result) {
     if (result == KDSL_CUFFT_ALLOC_FAILED)
         return fail(KDSL_ERROR_MEMORY, "not enough device memory for the transform: %s failed",
                     call);
-    if (result == KDSL_CUFFT_INVALID_SIZE)
+    if (result == KDSL_CUFFT_INVALID_SIZE || result == KDSL_CUFFT_NOT_SUPPORTED)
         return fail(KDSL_ERROR_LIMIT, "cuFFT cannot transform an array of this size");
     return result ? fail(KDSL_ERROR_SYSTEM, "%s failed with error %d", call, result) : KDSL_OK;
 }

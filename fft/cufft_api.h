@@ -9,12 +9,13 @@ typedef int cufftResult, cufftHandle, cufftType;
 typedef void cufftComplex, cufftDoubleComplex;
 #endif
 
-#define CUFFT_CONSTANTS(X)   \
-    X(CUFFT_ALLOC_FAILED, 2) \
-    X(CUFFT_INVALID_SIZE, 8) \
-    X(CUFFT_C2C, 0x29)       \
-    X(CUFFT_Z2Z, 0x69)       \
-    X(CUFFT_FORWARD, -1)     \
+#define CUFFT_CONSTANTS(X)       \
+    X(CUFFT_ALLOC_FAILED, 2)     \
+    X(CUFFT_INVALID_SIZE, 8)     \
+    X(CUFFT_NOT_SUPPORTED, 0x10) \
+    X(CUFFT_C2C, 0x29)           \
+    X(CUFFT_Z2Z, 0x69)           \
+    X(CUFFT_FORWARD, -1)         \
     X(CUFFT_INVERSE, 1)
 
 #define DEFINE_CONSTANT(name, value) KDSL_##name = (value),

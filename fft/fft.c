@@ -8,19 +8,12 @@
 
 #include "engine.h"
 
-static const char helpers[] =
-    "template <real T> kernel transpose(const complex<T> x[a][m][n], complex<T> y[a][n][m])\n"
-    "    over (i < a, k < n, j < m) { y[i][k][j] = x[i][j][k]; }\n"
-    "template <real T> kernel widen(const T x[n], complex<T> y[n]) over (i < n) { y[i] = x[i]; }\n"
-    "template <real T> kernel narrow(const complex<T> x[n], T y[n]) over (i < n) { y[i] = x[i].re; "
-    "}\n"
-    "template <real T> kernel scale(complex<T> y[n], T factor) over (i < n) { y[i] *= factor; }\n"
-    /* Between a half spectrum and a whole one, either way; or a plain copy. */
-    "template <real T> kernel resize(const complex<T> x[a][m][b], complex<T> y[a][n][b])\n"
-    "    over (i < a, j < n, k < b) { y[i][j][k] = j < m ? x[i][j][k] : conj(x[i][n - j][k]); }\n";
+static const char steps_source[] = {
+#include "steps.kdsl.inc"
+};
 
 /* The caller's two arrays, then the plan's own. */
-typedef enum { FROM, TO, WHOLE, HALF, TRANSPOSED, STORE_COUNT } Store;
+typedef enum { FROM, TO, WORK, HALF, TRANSPOSED, STORE_COUNT } Store;
 
 typedef struct {
     Store store;
@@ -83,7 +76,7 @@ static kdsl_status add_kernel(kdsl_fft *fft, const char *name, Array to, Array f
     Step *step;
     TRY(add_step(fft, to, from, &step));
     if (!fft->module)
-        TRY(kdsl_module_compile(kdsl_queue_device(fft->queue), helpers,
+        TRY(kdsl_module_compile(kdsl_queue_device(fft->queue), steps_source,
                                 &(kdsl_options){.unchecked = true}, &fft->module));
     char instance[32];
     snprintf(instance, sizeof instance, "%s<%s>", name, fft->is_double ? "double" : "float");
@@ -130,26 +123,31 @@ static kdsl_status add_complex(kdsl_fft *fft, Array to, Array from, unsigned axe
     return KDSL_OK;
 }
 
+/* One of our kernels, along an axis. */
+static kdsl_status add_along(kdsl_fft *fft, const char *name, Array to, Array from, uint32_t axis) {
+    return add_kernel(fft, name, folded(to, axis, axis + 1), folded(from, axis, axis + 1));
+}
+
 static kdsl_status add_real(kdsl_fft *fft, unsigned axes, uint32_t halved) {
     Array from = fft->ends[FROM], to = fft->ends[TO];
     Array signal = fft->is_inverse ? to : from, half = fft->is_inverse ? from : to;
-    Array whole = {WHOLE, half.kind, signal.shape};
+    Array work = {WORK, half.kind, signal.shape};
+    bool is_even = signal.shape.extents[halved] % 2 == 0;
+    if (is_even) work.shape.extents[halved] /= 2;
     unsigned others = axes & ~(1U << halved);
     if (!fft->is_inverse) {
-        TRY(add_kernel(fft, "widen", flat(whole), flat(signal)));
-        TRY(add_complex(fft, whole, whole, 1U << halved));
-        TRY(add_kernel(fft, "resize", folded(half, halved, halved + 1),
-                       folded(whole, halved, halved + 1)));
+        TRY(add_along(fft, is_even ? "pack" : "widen", work, signal, halved));
+        TRY(add_complex(fft, work, work, 1U << halved));
+        TRY(add_along(fft, is_even ? "untangle" : "resize", half, work, halved));
         return add_complex(fft, half, half, others);
     }
     if (others) {
         half.store = HALF;
         TRY(add_complex(fft, half, from, others));
     }
-    TRY(add_kernel(fft, "resize", folded(whole, halved, halved + 1),
-                   folded(half, halved, halved + 1)));
-    TRY(add_complex(fft, whole, whole, 1U << halved));
-    return add_kernel(fft, "narrow", flat(signal), flat(whole));
+    TRY(add_along(fft, is_even ? "tangle" : "resize", work, half, halved));
+    TRY(add_complex(fft, work, work, 1U << halved));
+    return add_along(fft, is_even ? "unpack" : "narrow", signal, work, halved);
 }
 
 static kdsl_status check_axes(const kdsl_shape *shape, const int *axes, size_t count,
@@ -231,7 +229,7 @@ void kdsl_fft_free(kdsl_fft *fft) {
     kdsl_private_queue_drain(fft->queue);
     for (size_t i = 0; i < fft->step_count; i++)
         if (fft->steps[i].plan) fft->engine->destroy(fft->steps[i].plan);
-    for (Store store = WHOLE; store < STORE_COUNT; store++) kdsl_buffer_free(fft->stores[store]);
+    for (Store store = WORK; store < STORE_COUNT; store++) kdsl_buffer_free(fft->stores[store]);
     kdsl_module_free(fft->module);
     kdsl_queue_free(fft->queue);
     free(fft);
@@ -281,6 +279,8 @@ kdsl_status kdsl_fft_run(kdsl_fft *fft, kdsl_buffer *to, kdsl_buffer *from) {
     TRY(check_end(fft, TO, to));
     bool in_place = kdsl_buffer_native(to) == kdsl_buffer_native(from) &&
                     fft->ends[TO].kind == fft->ends[FROM].kind;
+    if (kdsl_buffer_describe(to)->is_read_only)
+        return fail(KDSL_ERROR_ARGUMENT, "the transform's output is read-only");
     if (!in_place && buffers_overlap(to, from))
         return fail(KDSL_ERROR_ARGUMENT, "the transform's input and output overlap");
     for (const Step *step = fft->steps; step < fft->steps + fft->step_count; step++)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "engine.h"
+#include "signals.h"
 
 #define OPENCL_FUNCTIONS(X)      \
     X(clBuildProgram)            \
@@ -100,14 +101,23 @@ static kdsl_status initialise(Plan *plan, const Transform *transform) {
                                         .normalize = true,
                                         .isInputFormatted = true,
                                         .useLUT = true}; /* the device's own sines are too rough */
-    for (uint32_t axis = 0; axis < transform->rank; axis++)
+    int64_t count = transform->batch;
+    for (uint32_t axis = 0; axis < transform->rank; axis++) {
         configuration.size[axis] = transform->lengths[transform->rank - 1 - axis];
+        count *= transform->lengths[axis];
+    }
+    /* Its own test forgets the batch, and the padding of a prime length, which is up to fourfold.
+     */
+    configuration.useUint64 = count >= INT32_MAX / 4;
 
     /* It prints numbers into its source. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) return out_of_memory();
     locale_t hosts = uselocale(plain);
+    Signals signals;
+    signals_save(&signals);
     VkFFTResult result = initializeVkFFT(&plan->application, configuration);
+    signals_reclaim(&signals);
     uselocale(hosts);
     freelocale(plain);
     return check("initializeVkFFT", result);

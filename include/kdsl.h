@@ -106,7 +106,8 @@ typedef struct kdsl_queue kdsl_queue;
 KDSL_API kdsl_status kdsl_queue_create(kdsl_device *device, kdsl_queue **queue);
 
 /** Enqueues on your CUstream or cudaStream_t (null is the default stream), which must outlive the
- * queue, or on your in-order cl_command_queue. It must belong to the device's context. */
+ * queue, or on your in-order cl_command_queue. It must belong to the device's context.
+ * CU_STREAM_PER_THREAD is another stream on each thread, so each must adopt it for itself. */
 KDSL_API kdsl_status kdsl_queue_adopt(kdsl_device *device, void *native, kdsl_queue **queue);
 
 /** The device that the queue runs on. */
@@ -142,14 +143,16 @@ typedef struct kdsl_shape {
 typedef struct kdsl_buffer_info {
     kdsl_kind kind;
     kdsl_shape shape;
-    size_t size; /**< bytes */
+    size_t size;       /**< bytes */
+    bool is_read_only; /**< to kernels, as an adopted CL_MEM_READ_ONLY is */
 } kdsl_buffer_info;
 
 /** Allocates an array, which may be empty. Its contents are unspecified until written. */
 KDSL_API kdsl_status kdsl_buffer_create(kdsl_device *device, kdsl_kind kind, kdsl_shape shape,
                                         kdsl_buffer **buffer);
 
-/** Wraps your CUDA device pointer, which must outlive the buffer, or your cl_mem. */
+/** Wraps your CUDA device pointer, which must outlive the buffer and the work that uses it, or your
+ * cl_mem, which must be a buffer that kernels may read. */
 KDSL_API kdsl_status kdsl_buffer_adopt(kdsl_device *device, void *native, kdsl_kind kind,
                                        kdsl_shape shape, kdsl_buffer **buffer);
 

@@ -99,6 +99,9 @@ static kdsl_status check_buffer(const Binding *binding, const kdsl_parameter *pa
                       declaration(parameter).text, rank, rank == 1 ? "axis" : "axes", ending.text,
                       shape_text(shape->rank, shape->extents).text);
     }
+    if (buffer->info.is_read_only && parameter->role != KDSL_INPUT)
+        return refuse(binding, "'%s' is an output, but its buffer is read-only",
+                      declaration(parameter).text);
     if (buffer->place.start & (type->alignment - 1))
         return refuse(binding, "'%s' must start on a multiple of %u bytes",
                       declaration(parameter).text, type->alignment);

@@ -24,7 +24,8 @@ typedef struct {
     uint64_t max_parameter_size, max_private_size; /* bytes in all, and a thread */
     uint64_t max_stack_size;                       /* private bytes of a whole block */
     bool is_serial;                                /* takes serial variants, and no barriers */
-    bool caches_code;    /* well enough, and would build a second copy to give us one */
+    bool builds_twice;   /* to give us its machine code, it makes a second copy */
+    bool may_copy_views; /* as OpenCL allows, so a write to one need not show in another */
     uint32_t binary_tag; /* the kdsl_binary.architecture of its code */
     unsigned traits;     /* the backend's own */
     void *id, *context;
@@ -72,7 +73,9 @@ struct Backend {
     /* `host` is null, or memory that the device may use in place. */
     kdsl_status (*allocate)(const Hardware *device, size_t size, void *host, void **memory,
                             Place *place);
-    kdsl_status (*memory_adopt)(const Hardware *device, void *memory, size_t size, Place *place);
+    /* Checks the array's size, and finds out whether it is read-only. */
+    kdsl_status (*memory_adopt)(const Hardware *device, void *memory, kdsl_buffer_info *array,
+                                Place *place);
     /* The part counts as adopted. */
     kdsl_status (*slice)(void *whole, size_t offset, size_t size, void **part);
     void (*memory_release)(const Hardware *device, void *memory, bool adopted);

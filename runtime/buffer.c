@@ -100,7 +100,7 @@ kdsl_status kdsl_buffer_adopt(kdsl_device *device, void *native, kdsl_kind kind,
     TRY(start_draft(device, kind, shape, &draft));
     if (!draft.info.size) return kdsl_buffer_create(device, kind, shape, buffer);
     REQUIRE(native);
-    TRY(ON(device, memory_adopt, native, draft.info.size, &draft.place));
+    TRY(ON(device, memory_adopt, native, &draft.info, &draft.place));
     draft.memory = native;
     draft.adopted = true;
     return publish(&draft, buffer);
@@ -129,6 +129,7 @@ kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_kind kind, 
     TRY(whole->device->hardware.backend->slice(whole->memory, offset, draft.info.size,
                                                &draft.memory));
     draft.whole = whole;
+    draft.info.is_read_only = whole->info.is_read_only;
     draft.place = (Place){whole->place.space, whole->place.start + offset};
     draft.adopted = true;
     return publish(&draft, view);

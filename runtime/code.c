@@ -1,6 +1,7 @@
 /* Where a variant's machine code comes from: a recent kernel, its descriptor, the cache or source.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cache.h"
 #include "objects.h"
@@ -25,15 +26,26 @@ static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, D
     return KDSL_OK;
 }
 
-static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant, Code *code,
-                                    Bytes *image) {
-    if (!image) return ON(device, build, variant, code, NULL);
+/* PoCL builds a source that is in its own cache in 20 ms, and loads an image in 1. But an image
+ * costs it a second build, so we ask only for a short source that has come back. Until then the
+ * cache has this mark in its place. */
+static const char mark[] = "built";
+enum { MAX_SOURCE_TO_BUILD_TWICE = 32 << 10 };
+
+static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant,
+                                    bool needs_image, Code *code, Bytes *image) {
     Digest key;
     TRY(cache_key(device, variant, &key));
-    if (cache_load(key, image) && !load(device, variant, image->data, image->size, code))
+    bool is_known = cache_load(key, image);
+    if (image->size > sizeof mark && !load(device, variant, image->data, image->size, code))
         return KDSL_OK;
     free(image->data);
     *image = (Bytes){0};
+    if (device->hardware.builds_twice && !needs_image && !is_known) {
+        if (strlen(variant->source) <= MAX_SOURCE_TO_BUILD_TWICE)
+            cache_store(key, mark, sizeof mark);
+        return ON(device, build, variant, code, NULL);
+    }
     TRY(ON(device, build, variant, code, image));
     /* Asked again, since building may have shown the compiler to be another than was thought. */
     if (image->size && !cache_key(device, variant, &key))
@@ -41,17 +53,16 @@ static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *var
     return KDSL_OK;
 }
 
-/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our
- * cache is not used. */
-static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, Code *code,
-                                Bytes *image) {
+/* Whether it fails or not, the caller unloads the code and frees the image. */
+static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, bool needs_image,
+                                Code *code, Bytes *image) {
     kdsl_status status = KDSL_OK;
     for (uint32_t i = 0; i < variant->binary_count; i++) {
         const kdsl_binary *binary = &variant->binaries[i];
         if (!ON(device, can_load, binary->architecture)) continue;
         if (!(status = load(device, variant, binary->bytes, binary->size, code))) return KDSL_OK;
     }
-    if (variant->source) return load_from_source(device, variant, code, image);
+    if (variant->source) return load_from_source(device, variant, needs_image, code, image);
     if (status) return status;
     return fail(KDSL_ERROR_UNAVAILABLE, "%s has neither source nor machine code for %s",
                 variant->entry, device->hardware.info.name);
@@ -59,7 +70,7 @@ static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant
 
 kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image) {
     Code code = {0};
-    kdsl_status status = load_variant(device, variant, &code, image);
+    kdsl_status status = load_variant(device, variant, true, &code, image);
     unload(device, &code);
     return status;
 }
@@ -74,8 +85,7 @@ static kdsl_status create_code(kdsl_device *device, const kdsl_variant *variant,
     if (!(*code = malloc(sizeof **code))) return out_of_memory();
     **code = (Code){.lock = PTHREAD_MUTEX_INITIALIZER};
     Bytes image = {0};
-    kdsl_status status =
-        load_variant(device, variant, *code, device->hardware.caches_code ? NULL : &image);
+    kdsl_status status = load_variant(device, variant, false, *code, &image);
     free(image.data);
     if (status) code_release(device, *code);
     return status;
@@ -88,8 +98,7 @@ static Digest digest_code(const kdsl_variant *variant) {
     return digest_text(digest, variant->source);
 }
 
-/* Even from its own cache, PoCL takes tens of milliseconds over a build, and never gives back all
- * of its memory. */
+/* Besides the time, this saves memory: PoCL keeps a little of everything that it loads. */
 kdsl_status code_acquire(kdsl_device *device, const kdsl_variant *variant, Code **code) {
     Digest key = digest_code(variant);
     if ((*code = recent_find(device, device->recent_code, RECENT_CODE_COUNT, key))) return KDSL_OK;

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cache.h"
 #include "cuda_api.h"
 #include "nvrtc_compiler.h"
 
@@ -14,14 +13,21 @@ static Library library = {.symbols = CUDA_FUNCTIONS(SYMBOL_NAME),
                           .table = &cuda,
                           .missing = "NVIDIA's driver is not installed"};
 
+static kdsl_status status_of(CUresult result) {
+    switch (result) {
+    case KDSL_CUDA_ERROR_OUT_OF_MEMORY: return KDSL_ERROR_MEMORY;
+    case KDSL_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: return KDSL_ERROR_LIMIT;
+    case KDSL_CUDA_ERROR_DEVICE_UNAVAILABLE: return KDSL_ERROR_UNAVAILABLE;
+    default: return KDSL_ERROR_SYSTEM;
+    }
+}
+
 static kdsl_status check(const char *call, CUresult result) {
     if (!result) return KDSL_OK;
     const char *name = NULL;
     cuda.cuGetErrorName(result, &name);
-    kdsl_status status = result == KDSL_CUDA_ERROR_OUT_OF_MEMORY             ? KDSL_ERROR_MEMORY
-                         : result == KDSL_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ? KDSL_ERROR_LIMIT
-                                                                             : KDSL_ERROR_SYSTEM;
-    return fail(status, "%s failed: %s (%d)", call, name ? name : "unknown error", result);
+    return fail(status_of(result), "%s failed: %s (%d)", call, name ? name : "unknown error",
+                result);
 }
 
 #define CALL(name, ...) check(#name, cuda.name(__VA_ARGS__))
@@ -173,18 +179,29 @@ static kdsl_status allocate(const Hardware *device, size_t size, void *host, voi
     return KDSL_OK;
 }
 
-/* A pool that grows by mapping more memory reports each mapping as a range of its own. */
-static kdsl_status memory_adopt(const Hardware *device, void *memory, size_t size, Place *place) {
-    *place = (Place){NULL, address(memory)};
-    CUdeviceptr reached = place->start, base;
+/* A pool that grows by mapping more memory reports each mapping as a range of its own. Another
+ * GPU's memory has a range too, but kernels here may have no address for it. */
+static size_t reachable_size(CUdeviceptr start, size_t wanted) {
+    CUdeviceptr reached = start, base;
     size_t length;
-    TRY(enter(device));
-    while (reached - place->start < size && !cuda.cuMemGetAddressRange_v2(&base, &length, reached))
+    if (cuda.cuPointerGetAttribute(&base, KDSL_CU_POINTER_ATTRIBUTE_DEVICE_POINTER, start) ||
+        base != start)
+        return 0;
+    while (reached - start < wanted && !cuda.cuMemGetAddressRange_v2(&base, &length, reached))
         reached = base + length;
-    leave(KDSL_OK);
-    if (reached - place->start >= size) return KDSL_OK;
-    return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but %p has %llu of device memory",
-                size, memory, reached - place->start);
+    return reached - start;
+}
+
+static kdsl_status memory_adopt(const Hardware *device, void *memory, kdsl_buffer_info *array,
+                                Place *place) {
+    *place = (Place){NULL, address(memory)};
+    TRY(enter(device));
+    size_t size = reachable_size(place->start, array->size);
+    if (size >= array->size) return leave(KDSL_OK);
+    return leave(
+        fail(KDSL_ERROR_ARGUMENT,
+             "the array takes %zu bytes, but %p has %zu of device memory that %s can reach",
+             array->size, memory, size, device->info.id));
 }
 
 static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
@@ -309,8 +326,12 @@ static kdsl_status build(const Hardware *device, const kdsl_variant *variant, Co
     return load(device, variant, image->data, image->size, code);
 }
 
+/* Freeing memory waits for the kernels in flight, but unloading is not said to. */
 static void unload(const Hardware *device, const Code *code) {
-    QUIETLY_ON(device, cuModuleUnload, code->program)
+    if (!code->program || cuda.cuCtxPushCurrent_v2(device->context)) return;
+    cuda.cuCtxSynchronize();
+    cuda.cuModuleUnload(code->program);
+    leave(KDSL_OK);
 }
 
 const Backend cuda_backend = {

@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 #ifndef CUDA_VERSION
-typedef int CUresult, CUdevice, CUdevice_attribute, nvrtcResult;
+typedef int CUresult, CUdevice, CUdevice_attribute, CUpointer_attribute, nvrtcResult;
 typedef unsigned long long CUdeviceptr;
 typedef void *CUcontext, *CUstream, *CUevent, *CUmodule, *CUfunction, *nvrtcProgram;
 #endif
@@ -17,6 +17,7 @@ typedef void *CUcontext, *CUstream, *CUevent, *CUmodule, *CUfunction, *nvrtcProg
 /* X(name, value): each is the toolkit's constant of that name, after the prefix KDSL_. */
 #define CUDA_CONSTANTS(X)                                 \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                        \
+    X(CUDA_ERROR_DEVICE_UNAVAILABLE, 46)                  \
     X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)            \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)       \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
@@ -24,6 +25,7 @@ typedef void *CUcontext, *CUstream, *CUevent, *CUmodule, *CUfunction, *nvrtcProg
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)       \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)   \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)   \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3)             \
     X(CU_STREAM_NON_BLOCKING, 1)                          \
     X(NVRTC_ERROR_OUT_OF_MEMORY, 1)                       \
     X(NVRTC_ERROR_COMPILATION, 6)
@@ -48,6 +50,7 @@ enum { CUDA_CONSTANTS(DEFINE_CONSTANT) };
     X(CUresult, cuCtxGetDevice, CUdevice *)                                                   \
     X(CUresult, cuCtxPushCurrent_v2, CUcontext)                                               \
     X(CUresult, cuCtxPopCurrent_v2, CUcontext *)                                              \
+    X(CUresult, cuCtxSynchronize, void)                                                       \
     X(CUresult, cuStreamCreate, CUstream *, unsigned)                                         \
     X(CUresult, cuStreamGetCtx, CUstream, CUcontext *)                                        \
     X(CUresult, cuStreamSynchronize, CUstream)                                                \
@@ -56,6 +59,7 @@ enum { CUDA_CONSTANTS(DEFINE_CONSTANT) };
     X(CUresult, cuMemAlloc_v2, CUdeviceptr *, size_t)                                         \
     X(CUresult, cuMemFree_v2, CUdeviceptr)                                                    \
     X(CUresult, cuMemGetAddressRange_v2, CUdeviceptr *, size_t *, CUdeviceptr)                \
+    X(CUresult, cuPointerGetAttribute, void *, CUpointer_attribute, CUdeviceptr)              \
     X(CUresult, cuMemAllocHost_v2, void **, size_t)                                           \
     X(CUresult, cuMemFreeHost, void *)                                                        \
     X(CUresult, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *, size_t, CUstream)            \

@@ -39,21 +39,24 @@ static bool all_aligned(const Binding *binding) {
     return true;
 }
 
-static bool all_disjoint(const Binding *binding) {
+/* With `may_coincide`, arrays can share memory as long as the driver knows it by one handle. */
+static bool all_disjoint(const Binding *binding, bool may_coincide) {
     const kdsl_kernel_descriptor *kernel = binding->kernel;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         if (!is_array(binding, i) || kernel->parameters[i].role == KDSL_INPUT) continue;
-        for (uint32_t k = 0; k < kernel->parameter_count; k++)
-            if (k != i && is_array(binding, k) &&
-                buffers_overlap(binding->arguments[i].buffer, binding->arguments[k].buffer))
+        for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+            const kdsl_buffer *a = binding->arguments[i].buffer, *b = binding->arguments[k].buffer;
+            if (k != i && is_array(binding, k) && buffers_overlap(a, b) &&
+                !(may_coincide && a->memory == b->memory))
                 return false;
+        }
     }
     return true;
 }
 
 static bool suits_arguments(const kdsl_variant *variant, const Binding *binding) {
     if ((variant->needs & KDSL_NEEDS_ALIGNED) && !all_aligned(binding)) return false;
-    if ((variant->needs & KDSL_NEEDS_DISJOINT) && !all_disjoint(binding)) return false;
+    if ((variant->needs & KDSL_NEEDS_DISJOINT) && !all_disjoint(binding, false)) return false;
     for (uint32_t i = 0; i < variant->condition_count; i++) {
         int64_t holds;
         if (!formula_evaluate(&variant->conditions[i], binding, &holds) || !holds) return false;
@@ -77,6 +80,10 @@ static kdsl_status choose_variant(kdsl_launch *launch, const Binding *binding) {
     const Hardware *device = &launch->queue->device->hardware;
     int64_t items;
     TRY(count_items(binding, &items));
+    if (device->may_copy_views && !all_disjoint(binding, true))
+        return fail(KDSL_ERROR_LIMIT,
+                    "kernel '%s' writes to views that overlap in part, which %s leaves undefined",
+                    kernel->name, device->info.driver);
     kdsl_status refusal = KDSL_OK;
     for (uint32_t i = 0; i < kernel->variant_count; i++) {
         const kdsl_variant *variant = launch->variant = &kernel->variants[i];

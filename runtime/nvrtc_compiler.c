@@ -108,6 +108,7 @@ static kdsl_status reserve(Bytes *output) {
     } while (0)
 
 typedef struct {
+    int driver_major;
     uint32_t architecture;
     bool as_ptx, verbose;
     Bytes image, log;
@@ -116,6 +117,11 @@ typedef struct {
 static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *variant, Job *job) {
     int major, minor;
     TRY(CALL(nvrtcVersion, &major, &minor));
+    if (job->driver_major && major > job->driver_major)
+        return fail(KDSL_ERROR_UNAVAILABLE,
+                    "NVRTC %d is too new for NVIDIA's driver, which is for CUDA %d: update the "
+                    "driver, or install NVRTC %d",
+                    major, job->driver_major, job->driver_major);
     char architecture[48];
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%u",
              job->as_ptx ? "compute" : "sm", job->architecture);
@@ -148,7 +154,7 @@ static kdsl_status run_job(const kdsl_variant *variant, Job *job) {
 
 kdsl_status nvrtc_compile(int driver_major, const kdsl_variant *variant, uint32_t architecture,
                           Bytes *image) {
-    Job job = {0};
+    Job job = {driver_major};
     TRY(open_nvrtc(driver_major));
     TRY(nearest_architecture(architecture, &job.architecture));
     job.as_ptx = job.architecture / 10 != architecture / 10;

@@ -14,6 +14,8 @@ kdsl_status opencl_check(const char *call, cl_int result) {
         KNOWN(CL_INVALID_BUFFER_SIZE, MEMORY),
         KNOWN(CL_OUT_OF_RESOURCES, LIMIT),
         KNOWN(CL_INVALID_WORK_GROUP_SIZE, LIMIT),
+        KNOWN(CL_INVALID_WORK_ITEM_SIZE, LIMIT),
+        KNOWN(CL_INVALID_GLOBAL_WORK_SIZE, LIMIT),
         KNOWN(CL_DEVICE_NOT_AVAILABLE, UNAVAILABLE),
         KNOWN(CL_COMPILER_NOT_AVAILABLE, UNAVAILABLE),
         KNOWN(CL_PROFILING_INFO_NOT_AVAILABLE, UNAVAILABLE),
@@ -76,7 +78,7 @@ static kdsl_status allocate(const Hardware *device, size_t size, void *host, voi
     /* Other drivers may copy host memory onto itself, though it is read-only. And left to itself,
      * PoCL would allocate at the first use, where it cannot report a failure. */
     cl_mem_flags flags = host ? CL_MEM_USE_HOST_PTR : CL_MEM_ALLOC_HOST_PTR;
-    if (!(device->traits & IS_POCL) || !device->info.is_cpu) {
+    if (!device->is_serial) {
         flags = 0;
         host = NULL;
     }
@@ -93,18 +95,26 @@ static kdsl_status find_root(cl_mem memory, cl_mem *root, size_t *offset) {
     return CALL(clGetMemObjectInfo, memory, CL_MEM_OFFSET, sizeof *offset, offset, NULL);
 }
 
-static kdsl_status memory_adopt(const Hardware *device, void *memory, size_t size, Place *place) {
+static kdsl_status memory_adopt(const Hardware *device, void *memory, kdsl_buffer_info *array,
+                                Place *place) {
     cl_context context;
     cl_mem root;
+    cl_mem_object_type type;
+    cl_mem_flags flags;
     size_t held, offset;
     void *host;
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_CONTEXT, context));
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_SIZE, held));
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_TYPE, type));
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_FLAGS, flags));
     if (context != device->context)
         return fail(KDSL_ERROR_ARGUMENT, "the cl_mem belongs to another context than the device");
-    if (held < size)
-        return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but the cl_mem has %zu", size,
-                    held);
+    if (type != CL_MEM_OBJECT_BUFFER || (flags & CL_MEM_WRITE_ONLY))
+        return fail(KDSL_ERROR_ARGUMENT, "the cl_mem is not a buffer that kernels may read");
+    if (held < array->size)
+        return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but the cl_mem has %zu",
+                    array->size, held);
+    array->is_read_only = flags & CL_MEM_READ_ONLY;
     TRY(find_root(memory, &root, &offset));
     TRY(QUERY(clGetMemObjectInfo, root, CL_MEM_HOST_PTR, host));
     *place = host ? (Place){NULL, (uintptr_t)host + offset} : (Place){root, offset};

@@ -4,7 +4,6 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <signal.h>
 
 #include "backend.h"
 
@@ -71,20 +70,18 @@ kdsl_status opencl_check(const char *call, cl_int result);
     } while (0)
 
 /* Hardware.traits */
-enum { IS_POCL = 1 << 0, IS_NVIDIA = 1 << 1, IS_RUSTICL = 1 << 2, ROUNDS_DIVISION = 1 << 3 };
+enum {
+    IS_POCL = 1 << 0,
+    IS_NVIDIA = 1 << 1,
+    IS_RUSTICL = 1 << 2,
+    IS_OCLGRIND = 1 << 3,
+    ROUNDS_DIVISION = 1 << 4
+};
 
 /* opencl_devices.c */
 kdsl_status opencl_list(Hardware **list, size_t *count);
 kdsl_status opencl_open(Hardware *device);
 kdsl_status opencl_adopt(Hardware *device);
-
-/* PoCL takes SIGFPE, which hides the host's divisions by zero, and LLVM a dozen other signals. */
-typedef struct {
-    struct sigaction actions[32];
-} Signals;
-
-void signals_save(Signals *signals);
-void signals_reclaim(const Signals *signals);
 
 /* opencl_code.c */
 kdsl_status opencl_identify_compiler(const Hardware *device, Digest *identity);

@@ -1,8 +1,8 @@
 /* Builds OpenCL programs, from source or from what an earlier build saved. */
 #include <stdlib.h>
 
-#include "cache.h"
 #include "opencl_api.h"
+#include "signals.h"
 
 static Phrase build_options(const Hardware *device) {
     /* Without -w, some compilers print their warnings on the host's standard error. */
@@ -16,6 +16,7 @@ static Phrase build_options(const Hardware *device) {
 
 kdsl_status opencl_identify_compiler(const Hardware *device, Digest *identity) {
     Digest maker = digest_text((Digest){device->binary_tag}, device->info.driver);
+    maker = digest_text(maker, getenv("POCL_EXTRA_BUILD_FLAGS"));
     *identity = digest_text(maker, build_options(device).text);
     return KDSL_OK;
 }

@@ -1,18 +1,16 @@
 /* Finds OpenCL devices and ranks them. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cache.h"
 #include "opencl_api.h"
+#include "signals.h"
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 64, MAX_PRIVATE_SIZE = 512 << 10 };
 
-/* Rusticl silently ends long loops on a CPU, Clover lacks much of OpenCL 1.2, and Oclgrind is a
- * simulator. */
 enum { DISCRETE_GPU, OTHER_GPU, CPU, WITHOUT_DOUBLES, LAST_RESORT };
-static const char *const last_resorts[] = {"rusticl", "Clover", "Oclgrind"};
+
+static const char pocl_name[] = "Portable Computing Language";
 
 OpenCL opencl;
 
@@ -24,32 +22,6 @@ static Library library = {
 
 static kdsl_status open_loader(void) {
     return library_open(&library, (const char *const[]){"libOpenCL.so.1", NULL});
-}
-
-/* ---- Signals ---- */
-
-void signals_save(Signals *signals) {
-    for (int number = 1; number < (int)LENGTH(signals->actions); number++)
-        sigaction(number, NULL, &signals->actions[number]);
-}
-
-/* Another thread of the host may have set a handler meanwhile, and that one has to stay. */
-static bool is_drivers_handler(const struct sigaction *action) {
-    void *address;
-    memcpy(&address, &action->sa_handler, sizeof address);
-    Dl_info owner;
-    return dladdr(address, &owner) &&
-           (strstr(owner.dli_fname, "libpocl") || strstr(owner.dli_fname, "libLLVM"));
-}
-
-void signals_reclaim(const Signals *signals) {
-    for (int number = 1; number < (int)LENGTH(signals->actions); number++) {
-        const struct sigaction *before = &signals->actions[number];
-        struct sigaction now;
-        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != before->sa_handler &&
-            is_drivers_handler(&now))
-            sigaction(number, before, NULL);
-    }
 }
 
 /* ---- One device ---- */
@@ -65,8 +37,9 @@ static uint64_t number_of(cl_device_id id, cl_device_info property) {
     return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
+/* Text that is longer is an error, not cut short, and reads as empty. */
 typedef struct {
-    char text[8192];
+    char text[1024];
 } Property;
 
 static Property text_of(cl_device_id id, cl_device_info property) {
@@ -81,9 +54,45 @@ static Property platform_text(cl_platform_id platform, cl_platform_info property
     return value;
 }
 
+/* For a property that has no bound on its size. The caller frees it, even after a failure. */
+static kdsl_status list_of(cl_device_id id, cl_device_info property, void **list) {
+    size_t size;
+    TRY(CALL(clGetDeviceInfo, id, property, 0, NULL, &size));
+    if (!(*list = calloc(size + 1, 1))) return out_of_memory();
+    return CALL(clGetDeviceInfo, id, property, size, *list, NULL);
+}
+
+/* What a conforming device may lack, and every kernel needs. Null if it has all. */
+static const char *lack_of(cl_device_id id, const char *extensions) {
+    const uint64_t ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    if (!number_of(id, CL_DEVICE_AVAILABLE)) return "is not available";
+    if (!number_of(id, CL_DEVICE_COMPILER_AVAILABLE)) return "has no compiler";
+    if (strverscmp(text_of(id, CL_DEVICE_OPENCL_C_VERSION).text, "OpenCL C 1.2") < 0)
+        return "is older than OpenCL 1.2";
+    if (strcmp(text_of(id, CL_DEVICE_PROFILE).text, "FULL_PROFILE") != 0 &&
+        !strstr(extensions, "cles_khr_int64"))
+        return "has no 64-bit integers";
+    if ((number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & ieee) != ieee)
+        return "lacks infinities or rounding to nearest";
+    if (number_of(id, CL_DEVICE_ENDIAN_LITTLE) != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__))
+        return "has another byte order than the host";
+    return NULL;
+}
+
+static unsigned traits_of(cl_device_id id, const char *driver) {
+    unsigned traits = 0;
+    if (strstr(driver, pocl_name)) traits |= IS_POCL;
+    if (strstr(driver, "NVIDIA CUDA")) traits |= IS_NVIDIA;
+    if (strstr(driver, "rusticl")) traits |= IS_RUSTICL;
+    if (strstr(driver, "Oclgrind")) traits |= IS_OCLGRIND;
+    if (number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        traits |= ROUNDS_DIVISION;
+    return traits;
+}
+
+/* Rusticl silently ends long loops on a CPU, and Oclgrind is a simulator. */
 static int tier_of(const Hardware *device) {
-    for (size_t i = 0; i < LENGTH(last_resorts); i++)
-        if (strstr(device->info.driver, last_resorts[i])) return LAST_RESORT;
+    if (device->traits & (IS_RUSTICL | IS_OCLGRIND)) return LAST_RESORT;
     if (!device->info.has_doubles) return WITHOUT_DOUBLES;
     if (device->info.is_cpu) return CPU;
     return number_of(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? OTHER_GPU : DISCRETE_GPU;
@@ -99,54 +108,79 @@ static uint64_t pocl_stack_size(void) {
     return size / 4 * 3;
 }
 
-static kdsl_status describe(Hardware *device) {
-    cl_device_id id = device->id;
-    cl_platform_id platform;
-    TRY(CALL(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
+static cl_platform_id platform_of(cl_device_id id) {
+    cl_platform_id platform = NULL;
+    opencl.clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    return platform;
+}
+
+/* Groups have one axis, which may have a lower limit than a whole group has. */
+static kdsl_device_info info_of(cl_device_id id, const char *extensions,
+                                const size_t *max_lengths) {
     const uint64_t exact = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    kdsl_device_info *info = &device->info;
-    *info = (kdsl_device_info){
+    uint64_t max_group = number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    kdsl_device_info info = {
         .id = "opencl",
         .target = KDSL_TARGET_OPENCL,
         .is_cpu = (number_of(id, CL_DEVICE_TYPE) & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU,
-        .has_doubles = strstr(text_of(id, CL_DEVICE_EXTENSIONS).text, "cl_khr_fp64"),
-        .has_wide_atomics =
-            strstr(text_of(id, CL_DEVICE_EXTENSIONS).text, "cl_khr_int64_base_atomics"),
+        .has_doubles = strstr(extensions, "cl_khr_fp64"),
+        .has_wide_atomics = strstr(extensions, "cl_khr_int64_base_atomics"),
         .has_exact_floats = (number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact,
         .compute_units = number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
-        .max_block_size = number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .max_block_size = max_lengths[0] < max_group ? max_lengths[0] : max_group,
         .memory_size = number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer_size = number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .shared_size = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
         .constant_size = number_of(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)};
-    snprintf(info->name, sizeof info->name, "%.127s", text_of(id, CL_DEVICE_NAME).text);
-    snprintf(info->driver, sizeof info->driver, "%.63s %.63s",
-             platform_text(platform, CL_PLATFORM_NAME).text, text_of(id, CL_DRIVER_VERSION).text);
+    snprintf(info.name, sizeof info.name, "%.127s", text_of(id, CL_DEVICE_NAME).text);
+    snprintf(info.driver, sizeof info.driver, "%.63s %.63s",
+             platform_text(platform_of(id), CL_PLATFORM_NAME).text,
+             text_of(id, CL_DRIVER_VERSION).text);
+    return info;
+}
 
+static kdsl_status read_info(cl_device_id id, kdsl_device_info *info) {
+    void *extensions = NULL, *max_lengths = NULL;
+    kdsl_status status = list_of(id, CL_DEVICE_EXTENSIONS, &extensions);
+    if (!status) status = list_of(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, &max_lengths);
+    if (!status) {
+        *info = info_of(id, extensions, max_lengths);
+        const char *lack = lack_of(id, extensions);
+        if (lack) status = fail(KDSL_ERROR_UNAVAILABLE, "%s %s", info->name, lack);
+    }
+    free(extensions);
+    free(max_lengths);
+    return status;
+}
+
+static kdsl_status describe(Hardware *device) {
+    cl_device_id id = device->id;
+    const kdsl_device_info *info = &device->info;
+    TRY(read_info(id, &device->info));
+    unsigned traits = device->traits = traits_of(id, info->driver);
     device->backend = &opencl_backend;
     device->tier = tier_of(device);
-    if (strstr(info->driver, "Portable Computing Language")) device->traits |= IS_POCL;
-    if (strstr(info->driver, "NVIDIA CUDA")) device->traits |= IS_NVIDIA;
-    if (strstr(info->driver, "rusticl")) device->traits |= IS_RUSTICL;
-    if (number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
-        device->traits |= ROUNDS_DIVISION;
     device->max_parameter_size = number_of(id, CL_DEVICE_MAX_PARAMETER_SIZE);
-    device->max_private_size = device->traits & IS_NVIDIA ? MAX_PRIVATE_SIZE : UINT64_MAX;
-    device->is_serial = (device->traits & IS_POCL) && info->is_cpu;
-    device->caches_code = device->traits & IS_POCL;
-    device->max_stack_size = device->traits & IS_POCL ? pocl_stack_size() : UINT64_MAX;
+    device->max_private_size = traits & IS_NVIDIA ? MAX_PRIVATE_SIZE : UINT64_MAX;
+    device->max_stack_size = traits & IS_POCL ? pocl_stack_size() : UINT64_MAX;
+    device->is_serial = (traits & IS_POCL) && info->is_cpu;
+    device->builds_twice = traits & IS_POCL;
+    device->may_copy_views =
+        !device->is_serial && !(traits & (IS_NVIDIA | IS_RUSTICL | IS_OCLGRIND));
 
     Digest maker = digest_text(digest_text((Digest){0}, info->name), info->driver);
-    device->binary_tag = digest_text(maker, platform_text(platform, CL_PLATFORM_VERSION).text).low;
+    device->binary_tag =
+        digest_text(maker, platform_text(platform_of(id), CL_PLATFORM_VERSION).text).low;
     return KDSL_OK;
 }
 
 kdsl_status opencl_open(Hardware *device) {
     cl_device_id id = device->id;
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform_of(id), 0};
     Signals signals;
     signals_save(&signals);
     cl_int error;
-    device->context = opencl.clCreateContext(NULL, 1, &id, NULL, NULL, &error);
+    device->context = opencl.clCreateContext(properties, 1, &id, NULL, NULL, &error);
     signals_reclaim(&signals);
     return opencl_check("clCreateContext", error);
 }
@@ -174,48 +208,69 @@ static cl_platform_id unregistered_nvidia(void) {
     return address && get_platforms(1, &platform, NULL) == CL_SUCCESS ? platform : NULL;
 }
 
+typedef struct {
+    Hardware *list;
+    size_t count;
+    Phrase obstacles; /* what kept devices off the list */
+    bool is_out_of_memory, has_idle_pocl;
+} Search;
+
 /* Keeps the list in order of tier, and otherwise in the order found. */
-static void add_platform(cl_platform_id platform, Hardware *list, size_t *count) {
-    cl_device_id ids[MAX_DEVICES];
-    cl_uint found;
-    if (opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found)) return;
-    for (cl_uint i = 0; i < found && *count < MAX_DEVICES; i++) {
-        Hardware device = {.id = ids[i]};
-        if (!number_of(ids[i], CL_DEVICE_AVAILABLE) || describe(&device)) continue;
-        size_t position = (*count)++;
-        for (; position && list[position - 1].tier > device.tier; position--)
-            list[position] = list[position - 1];
-        list[position] = device;
+static void add_device(Search *search, cl_device_id id) {
+    Hardware device = {.id = id};
+    kdsl_status status = describe(&device);
+    if (status) {
+        search->is_out_of_memory |= status == KDSL_ERROR_MEMORY;
+        append(&search->obstacles, "%s; ", kdsl_message());
+        return;
     }
+    size_t position = search->count++;
+    for (; position && search->list[position - 1].tier > device.tier; position--)
+        search->list[position] = search->list[position - 1];
+    search->list[position] = device;
 }
 
-static void add_platforms(Hardware *list, size_t *count) {
+static void add_platform(Search *search, cl_platform_id platform) {
+    cl_device_id ids[MAX_DEVICES];
+    cl_uint found;
+    if (opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &found)) found = 0;
+    for (cl_uint i = 0; i < found && i < MAX_DEVICES && search->count < MAX_DEVICES; i++)
+        add_device(search, ids[i]);
+    if (!found && strstr(platform_text(platform, CL_PLATFORM_NAME).text, pocl_name))
+        search->has_idle_pocl = true;
+}
+
+static void add_platforms(Search *search) {
     cl_platform_id platforms[MAX_PLATFORMS], nvidia = unregistered_nvidia();
     cl_uint found;
     if (opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &found)) found = 0;
     for (cl_uint i = 0; i < found && i < MAX_PLATFORMS; i++) {
-        add_platform(platforms[i], list, count);
+        add_platform(search, platforms[i]);
         if (platforms[i] == nvidia) nvidia = NULL;
     }
-    if (nvidia) add_platform(nvidia, list, count);
+    if (nvidia) add_platform(search, nvidia);
 }
 
 kdsl_status opencl_list(Hardware **list, size_t *count) {
     TRY(open_loader());
-    if (!(*list = calloc(MAX_DEVICES, sizeof **list))) return out_of_memory();
+    Search search = { *list = calloc(MAX_DEVICES, sizeof **list)};
+    if (!*list) return out_of_memory();
 
     /* A driver that is starting up on one thread tells the others that it has no devices. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     Signals signals;
     pthread_mutex_lock(&lock);
     signals_save(&signals);
-    add_platforms(*list, count);
+    add_platforms(&search);
     signals_reclaim(&signals);
     pthread_mutex_unlock(&lock);
+    if (search.is_out_of_memory) return out_of_memory();
 
-    for (size_t i = 0; i < *count; i++)
-        snprintf((*list)[i].info.id, sizeof(*list)[i].info.id, "opencl:%d", (int)i);
+    for (*count = 0; *count < search.count; ++*count)
+        snprintf((*list)[*count].info.id, sizeof(*list)->info.id, "opencl:%d", (int)*count);
     if (*count) return KDSL_OK;
-    return fail(KDSL_ERROR_UNAVAILABLE,
-                "OpenCL has no device: to run on the CPU, install the package pocl-opencl-icd");
+    return fail(KDSL_ERROR_UNAVAILABLE, "OpenCL has no device: %s%s", search.obstacles.text,
+                search.has_idle_pocl ? "PoCL offers none if it cannot write its cache, so set "
+                                       "POCL_CACHE_DIR to a writable folder"
+                                     : "to run on the CPU, install the package pocl-opencl-icd");
 }

@@ -44,7 +44,6 @@ int shim_context_depth(void);
 typedef void *CUgraph, *CUgraphExec;
 #define HOST_PROGRAM_FUNCTIONS(X)                                                        \
     X(CUresult, cuCtxSetCurrent, CUcontext)                                              \
-    X(CUresult, cuCtxSynchronize, void)                                                  \
     X(CUresult, cuStreamBeginCapture_v2, CUstream, int)                                  \
     X(CUresult, cuStreamEndCapture, CUstream, CUgraph *)                                 \
     X(CUresult, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long) \

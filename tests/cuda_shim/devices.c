@@ -37,7 +37,7 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuDriverGetVersion(int *version) {
     CALL(NEEDS_NOTHING);
-    *version = 13000;
+    *version = (int)setting("KDSL_SHIM_VERSION", 13000);
     return SUCCESS;
 }
 

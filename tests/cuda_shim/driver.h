@@ -103,6 +103,8 @@ bool spoil_capture(void);
 /* A place in the stream, or in the graph that it is capturing, for the caller to fill in. */
 Work *add_work(CUstream stream, int (*action)(const Work *work));
 
+bool is_waiting(const __shim_kernel *kernel);
+
 /* Performs all that waits. Gives the current context's error. */
 int finish_work(void);
 

@@ -125,6 +125,18 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *size, CUdeviceptr a
     return SUCCESS;
 }
 
+/* Peer access is never on. */
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address) {
+    CALL(NEEDS_CONTEXT);
+    REQUIRE(attribute == KDSL_CU_POINTER_ATTRIBUTE_DEVICE_POINTER, NOT_SUPPORTED);
+    const Allocation *allocation = allocation_at(host_address(address), SHIM_MEMORY);
+    if (allocation ? allocation->handle.context != current_context()
+                   : !allocation_at(host_address(address), SHIM_PINNED))
+        return INVALID_VALUE;
+    *(CUdeviceptr *)value = address;
+    return SUCCESS;
+}
+
 /* ---- Copies ---- */
 
 static int perform_copy(const Work *work) {

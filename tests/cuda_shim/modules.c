@@ -54,7 +54,8 @@ CUresult cuModuleLoadData(CUmodule *loaded, const void *image) {
 CUresult cuModuleUnload(CUmodule module) {
     CALL(NEEDS_CONTEXT);
     REQUIRE(is_current(module, SHIM_MODULE), INVALID_HANDLE);
-    finish_work();
+    for (const __shim_kernel *kernel = ((Module *)module)->kernels; kernel->name; kernel++)
+        REQUIRE(!is_waiting(kernel), ILLEGAL_STATE);
     unload(module);
     return SUCCESS;
 }

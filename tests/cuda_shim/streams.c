@@ -41,6 +41,12 @@ int finish_work(void) {
     return current_context() ? current_context()->error : SUCCESS;
 }
 
+bool is_waiting(const __shim_kernel *kernel) {
+    for (int i = 0; i < queued; i++)
+        if (queue[i].perform == run_grid && queue[i].kernel == kernel) return true;
+    return false;
+}
+
 Work *add_work(CUstream stream, int (*action)(const Work *work)) {
     Work *work;
     if (is_capturing(stream)) {

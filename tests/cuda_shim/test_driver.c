@@ -114,6 +114,8 @@ static void loads_only_what_the_device_runs(void **state) {
     MISUSE(cuLaunchKernel(function, 0, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), INVALID_VALUE);
     MISUSE(cuLaunchKernel(function, 1, 1, 1, 1025, 1, 1, 0, NULL, NULL, NULL), INVALID_VALUE);
     OK(cuLaunchKernel(function, 1, 1, 1, 1024, 1, 1, 0, NULL, NULL, NULL));
+    MISUSE(cuModuleUnload(module), ILLEGAL_STATE);
+    OK(cuCtxSynchronize());
     OK(cuModuleUnload(module));
     MISUSE(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), INVALID_HANDLE);
     free(machine_code);

@@ -30,6 +30,7 @@ CUFFT_FUNCTIONS(SAME_TYPE)
 /* What stands in for the toolkit's types when it is absent. */
 _Static_assert(sizeof(CUresult) == sizeof(int) && sizeof(CUdevice) == sizeof(int) &&
                    sizeof(CUdevice_attribute) == sizeof(int) &&
+                   sizeof(CUpointer_attribute) == sizeof(int) &&
                    sizeof(nvrtcResult) == sizeof(int) &&
                    sizeof(CUdeviceptr) == sizeof(unsigned long long),
                "integer types");

@@ -67,6 +67,7 @@ TEST(ranks_take_turns_over_the_devices) {
 TEST(having_no_device_says_what_to_install) {
     assert_choice("install the package pocl-opencl-icd", NULL, NO_GPU,
                   "OCL_ICD_VENDORS=../vendors/shim/");
+    assert_choice("set POCL_CACHE_DIR", "opencl", POCL, "POCL_CACHE_DIR=/dev/null/pocl");
     assert_choice("no device 'cuda': NVIDIA's driver", "cuda", NO_GPU);
 }
 

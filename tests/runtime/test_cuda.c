@@ -148,11 +148,54 @@ TEST(each_architecture_gets_code_that_it_can_run) {
     kdsl_free(bytes);
 }
 
+TEST(code_is_not_unloaded_before_it_has_run) {
+    if (!is_on("shim")) skip();
+    kdsl_device *guest;
+    kdsl_queue *guest_queue;
+    kdsl_kernel *kernel;
+    kdsl_buffer *x = counting(1, 4), *adopted;
+    assert_ok(kdsl_device_adopt_cuda(kdsl_device_native(device), &guest));
+    assert_ok(kdsl_queue_adopt(guest, kdsl_queue_native(queue), &guest_queue));
+    assert_ok(kdsl_buffer_adopt(guest, kdsl_buffer_native(x), KDSL_INT, KDSL_SHAPE(4), &adopted));
+    assert_ok(kdsl_device_kernel(guest, &scale_kernel, &kernel));
+    assert_ok(
+        kdsl_run(guest_queue, kernel, ARGUMENTS(BUFFER(adopted), BUFFER(adopted), PASS_INT(5))));
+    kdsl_buffer_free(adopted), kdsl_queue_free(guest_queue), kdsl_device_free(guest);
+    assert_int_equal(cuda.shim_misuses(), 0);
+    assert_int_equal(int_at(x, 3), 20);
+    kdsl_buffer_free(x);
+}
+
+TEST(memory_of_another_gpu_is_refused) {
+    if (!is_on("shim")) skip();
+    kdsl_device *other;
+    kdsl_buffer *x = counting(1, 4), *adopted;
+    setenv("KDSL_SHIM_DEVICES", "2", true);
+    assert_ok(kdsl_device_open("cuda:1", &other));
+    assert_refused(
+        kdsl_buffer_adopt(other, kdsl_buffer_native(x), KDSL_INT, KDSL_SHAPE(4), &adopted),
+        ARGUMENT, "that cuda:1 can reach");
+    kdsl_buffer_free(x), kdsl_device_free(other);
+}
+
+TEST(an_nvrtc_that_is_newer_than_the_driver_is_named) {
+    if (!is_on("shim")) skip();
+    setenv("KDSL_SHIM_VERSION", "12080", true), setenv("KDSL_CACHE_MB", "0", true);
+    kdsl_module *module = load_on("90", NULL, 0);
+    unsetenv("KDSL_SHIM_VERSION");
+    assert_refused(kdsl_module_save(module, &(void *){0}, &(size_t){0}), UNAVAILABLE,
+                   "NVRTC 13 is too new");
+    kdsl_module_free(module);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_the_hosts_context_stream_and_memory),
         cmocka_unit_test(a_graph_replays_launches_with_their_faults),
+        cmocka_unit_test(code_is_not_unloaded_before_it_has_run),
+        cmocka_unit_test(memory_of_another_gpu_is_refused),
         cmocka_unit_test(each_architecture_gets_code_that_it_can_run),
+        cmocka_unit_test(an_nvrtc_that_is_newer_than_the_driver_is_named),
     };
     return cmocka_run_group_tests(tests, open_driver, close_device);
 }

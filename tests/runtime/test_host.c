@@ -34,6 +34,24 @@ static void assert_unchanged(HostState *known) {
             fail_msg("signal %d was taken", number);
 }
 
+static void launch(void) {
+    kdsl_kernel *kernel;
+    kdsl_buffer *x = counting(1, 8);
+    assert_ok(kdsl_device_kernel(device, &scale_kernel, &kernel));
+    assert_ok(
+        kdsl_run(queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(x), PASS_INT(2))));
+    assert_int_equal(int_at(x, 7), 16);
+    kdsl_buffer_free(x);
+}
+
+static void plan_a_transform(void) {
+    kdsl_fft *fft;
+    assert_ok(kdsl_fft_create(queue, KDSL_FORWARD, KDSL_CFLOAT, KDSL_SHAPE(2), LIST(int, 0), &fft));
+    kdsl_fft_free(fft);
+}
+
+static void (*work)(void) = launch;
+
 TEST(signals_locale_and_rounding_stay) {
     signal(SIGINT, handler);
     assert_non_null(setlocale(LC_ALL, "C.UTF-8"));
@@ -42,21 +60,16 @@ TEST(signals_locale_and_rounding_stay) {
     assert_unchanged(&known);
     open_device(NULL);
     assert_unchanged(&known);
-
-    kdsl_kernel *kernel;
-    kdsl_buffer *x = counting(1, 8);
-    assert_ok(kdsl_device_kernel(device, &scale_kernel, &kernel));
-    assert_ok(
-        kdsl_run(queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(x), PASS_INT(2))));
-    assert_int_equal(int_at(x, 7), 16);
-    kdsl_buffer_free(x);
+    work();
     close_device(NULL);
     assert_unchanged(&known);
 }
 
-/* With an argument, in new caches: the drivers do different things when they have to compile. */
+/* Usage: test_host [cold [fft]]. The drivers do other things when they have to compile, and LLVM
+ * takes signals only at a process's first build. */
 int main(int count, char **arguments) {
     (void)arguments;
+    if (count > 2) work = plan_a_transform;
     Folder caches = make_folder();
     if (count > 1) {
         setenv("KDSL_CACHE_DIR", caches.path, true);

@@ -1,4 +1,4 @@
-/* What is particular to OpenCL: objects that the host program made, and PoCL's barriers. */
+/* What is particular to OpenCL: objects that the host program made. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
@@ -81,11 +81,38 @@ TEST(an_out_of_order_queue_is_refused) {
     clReleaseCommandQueue(native);
 }
 
+static kdsl_status adopt_new(cl_mem_flags flags, kdsl_buffer **buffer) {
+    int numbers[] = {1, 2, 3};
+    cl_mem memory = clCreateBuffer(kdsl_device_native(device), flags | CL_MEM_COPY_HOST_PTR,
+                                   sizeof numbers, numbers, NULL);
+    kdsl_status status = kdsl_buffer_adopt(device, memory, KDSL_INT, KDSL_SHAPE(3), buffer);
+    clReleaseMemObject(memory);
+    return status;
+}
+
+TEST(the_flags_of_memory_objects_are_kept_to) {
+    kdsl_buffer *x, *view, *y = counting(0, 3);
+    kdsl_kernel *kernel;
+    assert_refused(adopt_new(CL_MEM_WRITE_ONLY, &x), ARGUMENT, "kernels may read");
+    assert_ok(adopt_new(CL_MEM_READ_ONLY, &x));
+    assert_ok(kdsl_buffer_view(x, 0, KDSL_INT, KDSL_SHAPE(2), &view));
+    assert_true(kdsl_buffer_describe(view)->is_read_only);
+    assert_ok(kdsl_device_kernel(device, &scale_kernel, &kernel));
+    assert_refused(
+        kdsl_run(queue, kernel, ARGUMENTS(kdsl_pass_buffer(y), kdsl_pass_buffer(x), PASS_INT(5))),
+        ARGUMENT, "read-only");
+    assert_ok(
+        kdsl_run(queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(y), PASS_INT(5))));
+    assert_int_equal(int_at(y, 2), 15);
+    kdsl_buffer_free(x), kdsl_buffer_free(view), kdsl_buffer_free(y);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_the_hosts_context_queue_and_memory),
         cmocka_unit_test(memory_objects_are_released),
         cmocka_unit_test(an_out_of_order_queue_is_refused),
+        cmocka_unit_test(the_flags_of_memory_objects_are_kept_to),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }

@@ -1,0 +1,117 @@
+/* Devices that OpenCL allows and no test machine has: PoCL's, with one of its answers replaced. */
+#include "opencl_api.h"
+#undef fail /* cmocka has its own */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels.h"
+#include "opencl_spy.h"
+#include "support.h"
+
+static OpenCL real;
+
+static struct {
+    cl_uint property;
+    const void *value;
+    size_t size;
+} pretence;
+
+static cl_int pretend(size_t room, void *value, size_t *size) {
+    if (value && room < pretence.size) return CL_INVALID_VALUE;
+    if (value) memcpy(value, pretence.value, pretence.size);
+    if (size) *size = pretence.size;
+    return CL_SUCCESS;
+}
+
+static cl_int device_info(cl_device_id id, cl_uint property, size_t room, void *value,
+                          size_t *size) {
+    return property == pretence.property ? pretend(room, value, size)
+                                         : real.clGetDeviceInfo(id, property, room, value, size);
+}
+
+static cl_int platform_info(cl_platform_id id, cl_uint property, size_t room, void *value,
+                            size_t *size) {
+    return property == pretence.property ? pretend(room, value, size)
+                                         : real.clGetPlatformInfo(id, property, room, value, size);
+}
+
+static int set_up(void **state) {
+    (void)state;
+    spy_on_opencl();
+    real = opencl;
+    opencl.clGetDeviceInfo = device_info;
+    opencl.clGetPlatformInfo = platform_info;
+    return 0;
+}
+
+static kdsl_status open_with(cl_uint property, const void *value, size_t size) {
+    close_device(NULL);
+    pretence.property = property, pretence.value = value, pretence.size = size;
+    kdsl_status status = kdsl_device_open("opencl", &device);
+    return status ? status : kdsl_queue_create(device, &queue);
+}
+
+#define OPEN_WITH(property, ...) open_with(property, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
+TEST(a_device_that_can_run_nothing_is_passed_over_with_the_reason) {
+    assert_refused(OPEN_WITH(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.1 "), UNAVAILABLE,
+                   "older than OpenCL 1.2");
+    assert_refused(OPEN_WITH(CL_DEVICE_COMPILER_AVAILABLE, (cl_bool){0}), UNAVAILABLE,
+                   "no compiler");
+    assert_refused(OPEN_WITH(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"), UNAVAILABLE,
+                   "64-bit integers");
+    assert_refused(OPEN_WITH(CL_DEVICE_SINGLE_FP_CONFIG, (cl_ulong){CL_FP_ROUND_TO_ZERO}),
+                   UNAVAILABLE, "rounding to nearest");
+    assert_refused(OPEN_WITH(CL_DEVICE_ENDIAN_LITTLE, (cl_bool){0}), UNAVAILABLE, "byte order");
+    assert_ok(OPEN_WITH(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.2"));
+    assert_ok(OPEN_WITH(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 2.0 "));
+}
+
+TEST(a_list_of_extensions_can_be_of_any_length) {
+    static const char last[] = "cl_khr_fp64";
+    static char extensions[20000];
+    memset(extensions, ' ', sizeof extensions);
+    memcpy(extensions + sizeof extensions - sizeof last, last, sizeof last);
+    assert_ok(OPEN_WITH(CL_DEVICE_EXTENSIONS, extensions));
+    assert_true(kdsl_device_describe(device)->has_doubles);
+    assert_false(kdsl_device_describe(device)->has_wide_atomics);
+}
+
+static kdsl_status scale(kdsl_buffer *x, kdsl_buffer *y) {
+    kdsl_kernel *kernel;
+    assert_ok(kdsl_device_kernel(device, &scale_kernel, &kernel));
+    return kdsl_run(queue, kernel,
+                    ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(y), PASS_INT(5)));
+}
+
+TEST(the_first_axis_limits_a_group) {
+    static const size_t lengths[] = {8, 64, 64, 64};
+    assert_ok(OPEN_WITH(CL_DEVICE_MAX_WORK_ITEM_SIZES, lengths));
+    kdsl_buffer *x = counting(0, 4);
+    assert_refused(scale(x, x), LIMIT, "16 items in a group");
+    kdsl_buffer_free(x);
+}
+
+TEST(an_unknown_driver_is_not_trusted_with_overlapping_views) {
+    assert_ok(OPEN_WITH(CL_PLATFORM_NAME, "Another maker's"));
+    kdsl_buffer *whole = counting(0, 4096), *views[3];
+    for (int i = 0; i < 3; i++)
+        assert_ok(kdsl_buffer_view(whole, 4096 * i, KDSL_INT, KDSL_SHAPE(2048), &views[i]));
+    assert_refused(scale(views[0], views[1]), LIMIT, "overlap in part");
+    assert_ok(scale(views[0], views[0]));
+    assert_ok(scale(views[0], views[2]));
+    assert_int_equal(int_at(whole, 2049), 25);
+    for (int i = 0; i < 3; i++) kdsl_buffer_free(views[i]);
+    kdsl_buffer_free(whole);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_device_that_can_run_nothing_is_passed_over_with_the_reason),
+        cmocka_unit_test(a_list_of_extensions_can_be_of_any_length),
+        cmocka_unit_test(the_first_axis_limits_a_group),
+        cmocka_unit_test(an_unknown_driver_is_not_trusted_with_overlapping_views),
+    };
+    return cmocka_run_group_tests(tests, set_up, close_device);
+}
