@@ -1,4 +1,4 @@
-/* What the benchmarks share: checked calls, timing, test data and the reporting of goals. */
+/* What the benchmarks share: checked calls, timing, test data and the reporting of figures. */
 #include "bench.h"
 
 #include <stdarg.h>
@@ -73,6 +73,41 @@ double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch) {
 double bench_uniform(uint64_t *state, double low, double high) {
     *state = *state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX generator */
     return low + (high - low) * 0x1p-53 * (double)(*state >> 11);
+}
+
+void bench_figure(const char *name, double value, const char *detail_format, ...) {
+    printf("figure %s %.4g ", name, value);
+    va_list arguments;
+    va_start(arguments, detail_format);
+    vprintf(detail_format, arguments);
+    va_end(arguments);
+    putchar('\n');
+}
+
+kdsl_queue *bench_open(void) {
+    setlinebuf(stdout);
+    kdsl_device *device;
+    kdsl_queue *queue;
+    bench_check(kdsl_device_open(NULL, &device));
+    bench_check(kdsl_queue_create(device, &queue));
+    const kdsl_device_info *info = kdsl_device_describe(device);
+    printf("%s, %s\n", info->name, info->driver);
+    return queue;
+}
+
+void bench_close(kdsl_queue *queue) {
+    kdsl_device *device = kdsl_queue_device(queue);
+    kdsl_queue_free(queue);
+    kdsl_device_free(device);
+}
+
+kdsl_launch *bench_prepare(kdsl_queue *queue, kdsl_module *module, const char *kernel,
+                           const kdsl_argument *arguments, size_t count) {
+    kdsl_kernel *found;
+    kdsl_launch *launch;
+    bench_check(kdsl_module_kernel(module, kernel, &found));
+    bench_check(kdsl_launch_prepare(queue, found, arguments, count, &launch));
+    return launch;
 }
 
 void bench_goal(const char *what, double ratio, GoalSide side, double goal) {

@@ -1,8 +1,10 @@
-/* What the benchmarks share: checked calls, timing, test data and the reporting of goals. */
+/* What the benchmarks share: checked calls, timing, test data and the reporting of figures. */
 #ifndef KDSL_BENCH_H
 #define KDSL_BENCH_H
 
 #include "kdsl.h"
+
+#define BENCH_NO_NVCC "the peers need nvcc, from the CUDA toolkit"
 
 /* Prints the message and exits with status 1. */
 _Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -27,6 +29,18 @@ double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch);
 
 /* The next number in [low, high) of the sequence that `*state` stands for. Any state will do. */
 double bench_uniform(uint64_t *state, double low, double high);
+
+/* Reports a figure for goals.py to judge. If it is NaN, the detail says why it was not measured. */
+void bench_figure(const char *name, double value, const char *detail_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The device that KDSL_DEVICE picks, with a queue. It prints the device's name. */
+kdsl_queue *bench_open(void);
+void bench_close(kdsl_queue *queue);
+
+/* A launch of this kernel or instance. It must be freed before the module. */
+kdsl_launch *bench_prepare(kdsl_queue *queue, kdsl_module *module, const char *kernel,
+                           const kdsl_argument *arguments, size_t count);
 
 typedef enum { AT_LEAST, AT_MOST } GoalSide;
 

@@ -1,6 +1,11 @@
 /* Solves one quartic, and prints the milliseconds from its source to its roots on the host, with
- * the device already open; then those of them spent translating; then the roots. jit.py runs it. */
+ * the device already open; then those of them spent translating; then the roots. jit.py runs it.
+ *
+ * `jit 90` needs no GPU. It prints the milliseconds to load NVRTC and build the kernel for sm_90.
+ */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "bench.h"
 
@@ -8,7 +13,20 @@ static const char source[] = {
 #include "quartic.kdsl.inc"
 };
 
-int main(void) {
+static void time_nvrtc(uint32_t architecture) {
+    kdsl_program *program;
+    const kdsl_kernel_descriptor *kernel;
+    kdsl_machine_code *code;
+    bench_check(kdsl_program_from_text("quartic.kdsl", source, strlen(source), NULL, &program));
+    bench_check(kdsl_program_describe(program, "solve<double>", 1U << KDSL_TARGET_CUDA, &kernel));
+    double start = bench_seconds();
+    bench_check(kdsl_variant_build(&kernel->variants[0], architecture, &code));
+    printf("%.1f ms for %s\n", 1e3 * (bench_seconds() - start), kernel->variants[0].entry);
+    kdsl_free(code);
+    kdsl_program_free(program);
+}
+
+static void time_first_result(void) {
     const double coefficients[5] = {2, 4, 2, 1, 1};
     kdsl_device *device;
     kdsl_queue *queue;
@@ -37,5 +55,12 @@ int main(void) {
     kdsl_module_free(module);
     kdsl_queue_free(queue);
     kdsl_device_free(device);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        time_nvrtc((uint32_t)strtoul(argv[1], NULL, 10));
+    else
+        time_first_result();
     return 0;
 }

@@ -63,26 +63,21 @@ def cold_and_warm(command: list[str], warm_runs: int) -> list[float]:
     return [statistics.median(times) for times in (*zip(*cold, strict=True), warm) if times]
 
 
-def report(what: str, figure: float, unit: str, low: float = 0, high: float = math.inf) -> None:
-    goal = f">= {low}" if low else f"<= {high}"
-    verdict = "met" if low <= figure <= high else "MISSED"
-    print(f"{what:<32} {figure:8.2f}{unit:<4} goal {goal:<5} {verdict}")
-
-
 def main(program: str) -> None:
     cold, translating, warm = cold_and_warm([program], WARM_RUNS_EACH)
     print(f"KDSL, cold   {cold:8.1f} ms")
+    print(f"  translating {translating:7.1f} ms\nKDSL, cached {warm:8.1f} ms")
     peers = []
-    for name in PEERS:
+    for name in PEERS if os.environ.get("KDSL_DEVICE", "cuda").startswith("cuda") else ():
         if importlib.util.find_spec("cupy") and importlib.util.find_spec(name.lower()):
             peers.append(cold_and_warm([sys.executable, __file__, name], 0)[0])
             print(f"{name + ', cold':<12} {peers[-1]:8.1f} ms")
-        else:
-            print(f"{name} is not installed")
-    if peers:
-        report("the faster peer / KDSL, cold", min(peers) / cold, "x", low=3)
-    report("the translator alone", translating, " ms", high=5)
-    report("from the cache", warm, " ms", high=3)
+    if len(peers) == len(PEERS):
+        print(f"figure jit-cold {min(peers) / cold:.3f} {cold:.0f} ms against {min(peers):.0f}")
+    else:
+        print("figure jit-cold nan it needs CuPy and Numba")
+    print(f"figure jit-translator {translating:.3f}")
+    print(f"figure jit-cached {warm:.3f}")
 
 
 if __name__ == "__main__":

@@ -147,14 +147,12 @@ static double report(const Run *run, const char *contender, double milliseconds)
 
 static double time_kdsl(const Run *run, bool unchecked) {
     kdsl_module *module;
-    kdsl_kernel *kernel;
-    kdsl_launch *launch;
     kdsl_argument arguments[3];
     for (size_t i = 0; i < run->count; i++) arguments[i] = kdsl_pass_buffer(run->buffers[i]);
     bench_check(kdsl_module_compile_file(kdsl_queue_device(run->queue), run->trial->path,
                                          &(kdsl_options){.unchecked = unchecked}, &module));
-    bench_check(kdsl_module_kernel(module, run->trial->instance, &kernel));
-    bench_check(kdsl_launch_prepare(run->queue, kernel, arguments, run->count, &launch));
+    kdsl_launch *launch =
+        bench_prepare(run->queue, module, run->trial->instance, arguments, run->count);
     double milliseconds = bench_time_launch(run->queue, launch);
     kdsl_launch_free(launch);
     kdsl_module_free(module);
@@ -198,8 +196,10 @@ static void run_trial(const Trial *trial, kdsl_queue *queue, const kdsl_device_i
     printf("\n%s, n = %zu\n", trial->name, run.data.n);
     double checked = time_kdsl(&run, false), unchecked = time_kdsl(&run, true);
     double peer = time_peer(&run, info);
-    if (!isnan(peer)) bench_goal("  speed against the peer", peer / checked, AT_LEAST, 0.95);
-    bench_goal("  time with checks against time without", checked / unchecked, AT_MOST, 1.03);
+    bench_figure("peer", peer / checked, "%s", isnan(peer) ? BENCH_NO_NVCC : trial->name);
+    if (trial->work == WORK_NBODY)
+        bench_figure("peer-nbody", peer / checked, "%zu bodies", run.data.n);
+    bench_figure("checks", checked / unchecked, "%s", trial->name);
     for (size_t i = 0; i < run.count; i++) {
         kdsl_buffer_free(run.buffers[i]);
         free(run.data.arrays[i]);
@@ -207,15 +207,9 @@ static void run_trial(const Trial *trial, kdsl_queue *queue, const kdsl_device_i
 }
 
 int main(void) {
-    setlinebuf(stdout);
-    kdsl_device *device;
-    kdsl_queue *queue;
-    bench_check(kdsl_device_open(NULL, &device));
-    bench_check(kdsl_queue_create(device, &queue));
-    const kdsl_device_info *info = kdsl_device_describe(device);
-    printf("%s (%s)\n", info->name, info->driver);
+    kdsl_queue *queue = bench_open();
+    const kdsl_device_info *info = kdsl_device_describe(kdsl_queue_device(queue));
     for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) run_trial(&trials[i], queue, info);
-    kdsl_queue_free(queue);
-    kdsl_device_free(device);
+    bench_close(queue);
     return 0;
 }

@@ -82,35 +82,34 @@ static void measure(Benchmark *benchmark, int precision, MathFunction function) 
     fflush(stdout);
 }
 
-/* ---- Goals ---- */
+/* ---- Figures ---- */
 
 typedef struct {
-    const char *what;
+    const char *name;
     FunctionKind kind;
     Ratio ratio;
-    double mean, lowest; /* 0 where there is no goal */
-} Goal;
+} Figure;
 
-static const Goal goals[] = {
-    {"complex functions", KIND_COMPLEX, ORDINARY, 2, 1.25},
-    {"complex product", KIND_PRODUCT, ORDINARY, 0, 0.9},
-    {"constant powers", KIND_POWER, ORDINARY, 3, 0},
-    {"streaming / copy", KIND_COMPLEX, STREAMING, 0, 0.9},
-    {"a tenth zeros", KIND_COMPLEX, ZEROS, 1, 0},
-    {"real axis", KIND_COMPLEX, REAL_AXIS, 1, 0},
-    {"sixty decades", KIND_COMPLEX, WIDE, 1, 0},
-    {"OpenCL / CUDA", KIND_COMPLEX, THROUGH_OPENCL, 0.85, 0.85},
-    {"real functions", KIND_REAL, ORDINARY, 1, 1},
+static const Figure figures[] = {
+    {"complex", KIND_COMPLEX, ORDINARY}, {"product", KIND_PRODUCT, ORDINARY},
+    {"powers", KIND_POWER, ORDINARY},    {"streaming", KIND_COMPLEX, STREAMING},
+    {"zeros", KIND_COMPLEX, ZEROS},      {"real-axis", KIND_COMPLEX, REAL_AXIS},
+    {"wide", KIND_COMPLEX, WIDE},        {"opencl", KIND_COMPLEX, THROUGH_OPENCL},
+    {"real", KIND_REAL, ORDINARY},
 };
 
-static void report(const Benchmark *benchmark, const Goal *goal) {
+static void report(const Benchmark *benchmark, const Figure *figure) {
     Summary summary = {0};
     for (int precision = 0; precision < 2; precision++)
         for (int function = 0; function < MATH_FUNCTION_COUNT; function++)
-            if (benchmark->selected[function] && math_functions[function].kind == goal->kind)
+            if (benchmark->selected[function] && math_functions[function].kind == figure->kind)
                 summary_add(&summary, precision, function,
-                            benchmark->ratios[precision][function][goal->ratio]);
-    summary_print(&summary, goal->what, goal->mean, goal->lowest);
+                            benchmark->ratios[precision][function][figure->ratio]);
+    const char *if_empty = "no such row was chosen";
+    if (!peer_version()) if_empty = BENCH_NO_NVCC;
+    if (figure->ratio == THROUGH_OPENCL && !benchmark->opencl_rigs[0])
+        if_empty = "OpenCL does not offer this GPU";
+    summary_report(&summary, figure->name, if_empty);
 }
 
 /* ---- The program ---- */
@@ -149,10 +148,12 @@ int main(int argc, char **argv) {
         putchar('\n');
         wrong |= rig_was_wrong(benchmark.rigs[precision]);
         wrong |= rig_was_wrong(benchmark.opencl_rigs[precision]);
+    }
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) report(&benchmark, &figures[i]);
+    for (int precision = 0; precision < 2; precision++) {
         rig_free(benchmark.rigs[precision]);
         rig_free(benchmark.opencl_rigs[precision]);
     }
-    for (size_t i = 0; i < sizeof goals / sizeof *goals; i++) report(&benchmark, &goals[i]);
     kdsl_device_free(twin);
     kdsl_device_free(device);
     if (wrong) bench_fail("some results were wrong");

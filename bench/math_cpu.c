@@ -10,6 +10,7 @@
 #include "math_trial.h"
 
 int main(int argc, char **argv) {
+    setlinebuf(stdout);
     char *header = argc > 1 ? realpath(argv[1], NULL) : NULL;
     if (!header) bench_fail("Usage: math_cpu PATH/pyopencl-complex.h [EXPRESSION...]");
     bool selected[MATH_FUNCTION_COUNT];
@@ -47,7 +48,7 @@ int main(int argc, char **argv) {
         wrong |= rig_was_wrong(rig);
         rig_free(rig);
     }
-    summary_print(&summary, "complex functions", 6, 1.5);
+    summary_report(&summary, "complex", "no such row was chosen");
     kdsl_device_free(device);
     free(header);
     if (wrong) bench_fail("some results were wrong");

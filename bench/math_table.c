@@ -38,16 +38,16 @@ void summary_add(Summary *summary, bool is_double, MathFunction function, double
     summary->lowest_function = function;
 }
 
-void summary_print(const Summary *summary, const char *what, double mean_goal, double lowest_goal) {
+void summary_report(const Summary *summary, const char *name, const char *if_empty) {
+    char mean[64], lowest[64];
+    snprintf(mean, sizeof mean, "%s-mean", name);
+    snprintf(lowest, sizeof lowest, "%s-lowest", name);
     if (summary->count == 0) {
-        printf("%s: not measured\n", what);
+        bench_figure(mean, NAN, "%s", if_empty);
+        bench_figure(lowest, NAN, "%s", if_empty);
         return;
     }
-    char line[128];
-    snprintf(line, sizeof line, "%s, geometric mean of %d", what, summary->count);
-    if (mean_goal) bench_goal(line, exp(summary->log_sum / summary->count), AT_LEAST, mean_goal);
-    snprintf(line, sizeof line, "%s, lowest (%s %s)", what,
-             precision_name(summary->lowest_is_double),
-             math_functions[summary->lowest_function].expression);
-    if (lowest_goal) bench_goal(line, summary->lowest, AT_LEAST, lowest_goal);
+    bench_figure(mean, exp(summary->log_sum / summary->count), "of %d", summary->count);
+    bench_figure(lowest, summary->lowest, "%s %s", precision_name(summary->lowest_is_double),
+                 math_functions[summary->lowest_function].expression);
 }

@@ -25,7 +25,7 @@ typedef struct {
 /* Leaves out NaN. */
 void summary_add(Summary *summary, bool is_double, MathFunction function, double ratio);
 
-/* The geometric mean and the lowest, each beside its goal unless that is 0. */
-void summary_print(const Summary *summary, const char *what, double mean_goal, double lowest_goal);
+/* Reports the figures NAME-mean, which is geometric, and NAME-lowest; or why there are none. */
+void summary_report(const Summary *summary, const char *name, const char *if_empty);
 
 #endif

@@ -1,5 +1,5 @@
 /* What --math reproducible and --fp64 soft cost, for complex functions streaming through memory.
- * Usage: modes [DEVICE] */
+ * KDSL_DEVICE picks the device. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,12 +37,9 @@ static Outcome *measure(const Trial *trial, const char *expression, kdsl_options
              "kernel apply(const C x[n], C y[n]) over (i < n) { C z = x[i]; y[i] = %s; }",
              trial->is_double ? "cdouble" : "cfloat", expression);
     kdsl_module *module;
-    kdsl_kernel *kernel;
-    kdsl_launch *launch;
     kdsl_argument arguments[] = {kdsl_pass_buffer(trial->input), kdsl_pass_buffer(trial->output)};
     bench_check(kdsl_module_compile(kdsl_queue_device(trial->queue), source, &options, &module));
-    bench_check(kdsl_module_kernel(module, "apply", &kernel));
-    bench_check(kdsl_launch_prepare(trial->queue, kernel, arguments, 2, &launch));
+    kdsl_launch *launch = bench_prepare(trial->queue, module, "apply", arguments, 2);
 
     Outcome *outcome = bench_allocate(1, sizeof *outcome);
     outcome->rate = (double)trial->count / bench_time_launch(trial->queue, launch) / 1e6;
@@ -102,8 +99,7 @@ static void run_precision(Trial trial) {
             double soft =
                 share_of(&trial, expressions[k], (kdsl_options){.fp64 = KDSL_FP64_SOFT}, usual);
             printf(", soft %.3f\n", soft);
-            if (k == 0 && trial.count == GPU_COUNT)
-                bench_goal("soft z * conj(z) against native", soft, AT_LEAST, 0.5);
+            if (k == 0) bench_figure("soft-norm", soft, "%s", expressions[k]);
         } else {
             putchar('\n');
         }
@@ -113,21 +109,16 @@ static void run_precision(Trial trial) {
     kdsl_buffer_free(trial.output);
 }
 
-int main(int argc, char **argv) {
-    kdsl_device *device;
-    Trial trial = {0};
-    bench_check(kdsl_device_open(argc > 1 ? argv[1] : NULL, &device));
-    bench_check(kdsl_queue_create(device, &trial.queue));
-    const kdsl_device_info *info = kdsl_device_describe(device);
+int main(void) {
+    Trial trial = {bench_open()};
+    const kdsl_device_info *info = kdsl_device_describe(kdsl_queue_device(trial.queue));
     if (!info->has_doubles || !info->has_exact_floats)
         bench_fail("%s cannot run all the modes", info->name);
-    printf("%s, %s. The modes are given as shares of the default's rate.\n", info->name,
-           info->driver);
+    puts("The modes are given as shares of the default's rate.");
     trial.count = info->is_cpu ? CPU_COUNT : GPU_COUNT;
     run_precision(trial);
     trial.is_double = true;
     run_precision(trial);
-    kdsl_queue_free(trial.queue);
-    kdsl_device_free(device);
+    bench_close(trial.queue);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* Times examples/quartic.kdsl in double precision: on CUDA beside Thrust, libcu++, CuPy and Numba,
- * and on a CPU beside C99's complex.h under OpenMP. It also times the translator.
+ * and on a CPU beside C99's complex.h under OpenMP.
  *
  * Run it from the root of the repository. KDSL_DEVICE picks the device. */
 #include <complex.h>
@@ -13,7 +13,7 @@
 
 enum { GPU_COUNT = 1 << 25, CPU_COUNT = 1 << 23, TERMS = 5, ROOTS = 4 };
 enum { SAMPLE_RUNS = 16, RUN_LENGTH = 1 << 12, SAMPLE_SIZE = SAMPLE_RUNS * RUN_LENGTH };
-enum { HOST_RUNS = 5, TRANSLATIONS = 21 };
+enum { HOST_RUNS = 5 };
 
 static const char source_path[] = "examples/quartic.kdsl", instance[] = "solve<double>";
 static const double largest_median_residual = 1e-14;
@@ -24,9 +24,9 @@ typedef struct {
     kdsl_buffer *buffers[TERMS + 1];
 } Problem;
 
-static Problem create_problem(kdsl_device *device, int count) {
-    Problem problem = {.host.count = count};
-    bench_check(kdsl_queue_create(device, &problem.queue));
+static Problem create_problem(kdsl_queue *queue, int count) {
+    Problem problem = {queue, .host.count = count};
+    kdsl_device *device = kdsl_queue_device(queue);
     uint64_t state = 1;
     for (int term = 0; term < TERMS; term++) {
         double *values = bench_allocate((size_t)count, sizeof *values);
@@ -46,7 +46,6 @@ static void free_problem(Problem *problem) {
     for (int term = 0; term < TERMS; term++) free((void *)problem->host.coefficients[term]);
     for (int i = 0; i <= TERMS; i++) kdsl_buffer_free(problem->buffers[i]);
     free(problem->host.roots);
-    kdsl_queue_free(problem->queue);
 }
 
 /* ---- Checking: runs of polynomials spread from the first to the last ---- */
@@ -104,14 +103,11 @@ static double report_device(const char *name, double milliseconds, const Problem
 
 static double time_kdsl(const Problem *problem) {
     kdsl_module *module;
-    kdsl_kernel *kernel;
-    kdsl_launch *launch;
     kdsl_argument arguments[TERMS + 1];
     for (int i = 0; i <= TERMS; i++) arguments[i] = kdsl_pass_buffer(problem->buffers[i]);
     bench_check(
         kdsl_module_compile_file(kdsl_queue_device(problem->queue), source_path, NULL, &module));
-    bench_check(kdsl_module_kernel(module, instance, &kernel));
-    bench_check(kdsl_launch_prepare(problem->queue, kernel, arguments, TERMS + 1, &launch));
+    kdsl_launch *launch = bench_prepare(problem->queue, module, instance, arguments, TERMS + 1);
     double milliseconds = bench_time_launch(problem->queue, launch);
     kdsl_launch_free(launch);
     kdsl_module_free(module);
@@ -181,11 +177,11 @@ static void time_cuda_peers(const Problem *problem) {
 #else
 static void time_cuda_peers(const Problem *problem) {
     (void)problem;
-    puts("Thrust and libcu++ are left out: this was built without nvcc");
+    puts("Thrust and libcu++ are left out: " BENCH_NO_NVCC);
 }
 #endif
 
-/* The faster of the two, or NaN if they could not both be run. */
+/* The faster of CuPy and Numba. */
 static double time_python_peers(int count) {
     char command[64], name[16];
     snprintf(command, sizeof command, "python3 bench/quartic_peers.py %d", count);
@@ -194,48 +190,26 @@ static double time_python_peers(int count) {
     double best = NAN, milliseconds, median_residual;
     while (fscanf(output, "%15s %lf %lf", name, &milliseconds, &median_residual) == 3)
         best = fmin(best, report(name, milliseconds, median_residual));
-    return pclose(output) == 0 ? best : NAN;
-}
-
-/* From the file to what `kdsl compile --target` prints, with nothing kept between runs.
- * The JIT makes only the variant that it needs; jit.py times that. */
-static double time_translator(kdsl_target target) {
-    double milliseconds[TRANSLATIONS];
-    for (int run = 0; run < TRANSLATIONS; run++) {
-        kdsl_program *program;
-        const char *source;
-        double start = bench_seconds();
-        bench_check(kdsl_program_from_file(source_path, NULL, &program));
-        bench_check(kdsl_program_source(program, target,
-                                        (kdsl_names){(const char *[]){instance}, 1}, &source));
-        kdsl_program_free(program);
-        milliseconds[run] = 1e3 * (bench_seconds() - start);
-    }
-    return bench_median(milliseconds, TRANSLATIONS);
+    if (pclose(output) != 0) bench_fail("%s failed: it needs CuPy and Numba", command);
+    return best;
 }
 
 int main(void) {
-    kdsl_device *device;
-    bench_check(kdsl_device_open(NULL, &device));
-    const kdsl_device_info *info = kdsl_device_describe(device);
-    Problem problem = create_problem(device, info->is_cpu ? CPU_COUNT : GPU_COUNT);
-    printf("%d quartics on %s (%s)\n", problem.host.count, info->name, info->driver);
+    kdsl_queue *queue = bench_open();
+    const kdsl_device_info *info = kdsl_device_describe(kdsl_queue_device(queue));
+    Problem problem = create_problem(queue, info->is_cpu ? CPU_COUNT : GPU_COUNT);
+    int count = problem.host.count;
 
     double ours = time_kdsl(&problem);
-    if (info->is_cpu) printf("KDSL is %.2fx as fast\n", time_complex_h(&problem) / ours);
+    if (info->is_cpu)
+        bench_figure("quartic-c99", time_complex_h(&problem) / ours, "%d quartics", count);
+    else
+        bench_figure("quartic-copy", time_copy(&problem) / ours, "%d quartics", count);
     if (info->target == KDSL_TARGET_CUDA) {
         time_cuda_peers(&problem);
-        double python = time_python_peers(problem.host.count);
-        if (isnan(python))
-            puts("CuPy and Numba are left out: python3 could not run them");
-        else
-            bench_goal("speed against the faster of CuPy and Numba", python / ours, AT_LEAST, 2);
+        bench_figure("quartic-python", time_python_peers(count) / ours, "%d quartics", count);
     }
-    if (!info->is_cpu)
-        bench_goal("speed against the copy", time_copy(&problem) / ours, AT_LEAST, 0.9);
-
-    printf("%-24s %9.3f ms\n", "translating all variants", time_translator(info->target));
     free_problem(&problem);
-    kdsl_device_free(device);
+    bench_close(queue);
     return 0;
 }

@@ -3,10 +3,11 @@
 
     bench/special_scipy.py build/kdsl
 
-KDSL_DEVICE picks the device. SciPy uses one core, as PoCL does with POCL_MAX_PTHREAD_COUNT=1.
+KDSL_DEVICE picks the device. SciPy uses one core, so PoCL is held to one as well.
 """
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
@@ -48,6 +49,8 @@ def main() -> None:
     parser.add_argument("kdsl", help="the command")
     kdsl = parser.parse_args().kdsl
 
+    os.environ["POCL_MAX_PTHREAD_COUNT"] = "1"
+
     generator = numpy.random.default_rng(1)
     signed, positive = generator.uniform(-4, 4, COUNT), generator.uniform(0, 20, COUNT)
     plane = signed + 1j * generator.uniform(-4, 4, COUNT)
@@ -73,6 +76,7 @@ def main() -> None:
         each = 1e6 / COUNT
         label = f"{name} {values.dtype}"
         print(f"{label:20} {ours * each:8.2f} {theirs * each:8.2f} {theirs / ours:8.2f}")
+        print(f"figure special {theirs / ours:.3f} {label}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 /* Times the split-step of examples/spectral/fibre.kdsl, one fused kernel, against two whole-array
- * transforms (cuFFT or VkFFT) and two elementwise kernels. Usage: split_step [DEVICE] */
+ * transforms (cuFFT or VkFFT) and two elementwise kernels. KDSL_DEVICE picks the device. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,11 +53,7 @@ static kdsl_launch *prepare(const Trial *trial, const char *name, const kdsl_arg
                             size_t count) {
     char instance[64];
     snprintf(instance, sizeof instance, "%s<%s>", name, trial->is_double ? "double" : "float");
-    kdsl_kernel *kernel;
-    kdsl_launch *launch;
-    bench_check(kdsl_module_kernel(trial->module, instance, &kernel));
-    bench_check(kdsl_launch_prepare(trial->queue, kernel, arguments, count, &launch));
-    return launch;
+    return bench_prepare(trial->queue, trial->module, instance, arguments, count);
 }
 
 static void enqueue_peer(void *context) {
@@ -107,13 +103,10 @@ static void compare(Trial *trial, const void *pulses, kdsl_argument duration, kd
 
     double ours = bench_time_launch(trial->queue, fused) / trial->steps;
     double theirs = bench_time(trial->queue, enqueue_peer, trial) / trial->steps;
-    char what[128];
-    snprintf(what, sizeof what, "%-6s %2d a launch: %.3f ms a step against %.3f, %.1f eps apart",
-             trial->is_double ? "double" : "float", trial->steps, ours, theirs, error);
-    if (kdsl_device_describe(kdsl_queue_device(trial->queue))->is_cpu)
-        printf("%-64s %6.2fx\n", what, theirs / ours);
-    else
-        bench_goal(what, theirs / ours, AT_LEAST, 2.5);
+    const char *type = trial->is_double ? "double" : "float";
+    printf("%-6s %2d a launch: %.3f ms a step against %.3f (%.2fx), %.1f epsilon apart\n", type,
+           trial->steps, ours, theirs, theirs / ours, error);
+    bench_figure("split-step", theirs / ours, "%s, %d a launch", type, trial->steps);
     kdsl_launch_free(fused);
 }
 
@@ -153,25 +146,22 @@ static void run_precision(Trial trial) {
     kdsl_buffer_free(trial.field);
 }
 
-int main(int argc, char **argv) {
-    kdsl_device *device;
-    Trial trial = {0};
+int main(void) {
+    Trial trial = {bench_open()};
+    kdsl_device *device = kdsl_queue_device(trial.queue);
     char source[sizeof fibre_text + sizeof peer_text];
     snprintf(source, sizeof source, "%s%s", fibre_text, peer_text);
-    bench_check(kdsl_device_open(argc > 1 ? argv[1] : NULL, &device));
-    bench_check(kdsl_queue_create(device, &trial.queue));
     bench_check(kdsl_module_compile(device, source, NULL, &trial.module));
 
     const kdsl_device_info *info = kdsl_device_describe(device);
     int pulses = info->is_cpu ? CPU_PULSES : GPU_PULSES;
     trial.shape = KDSL_SHAPE(pulses, SAMPLES);
-    printf("%s, %s: %d pulses of %d points\n", info->name, info->driver, pulses, SAMPLES);
+    printf("%d pulses of %d points\n", pulses, SAMPLES);
     run_precision(trial);
     trial.is_double = true;
     if (info->has_doubles) run_precision(trial);
 
     kdsl_module_free(trial.module);
-    kdsl_queue_free(trial.queue);
-    kdsl_device_free(device);
+    bench_close(trial.queue);
     return 0;
 }

@@ -8,6 +8,7 @@ test_packages=(g++ make git meson clang file dpkg-dev groff-base time libcmocka-
     ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
     python3-pil python3-venv
     python3-dev python3-pytest libdlpack-dev)
+bench_packages=(g++ ocl-icd-opencl-dev python3-venv python3-dev libdlpack-dev)
 lint_packages=(clang-format-14 clang-tidy-14 libomp-14-dev shellcheck sollya)
 
 install_packages() {

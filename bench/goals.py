@@ -1,0 +1,143 @@
+"""The benchmarks, and the project's goals for speed. No other file states a goal.
+
+A benchmark reports with lines of "figure NAME VALUE DETAIL". Of several with one name the worst
+counts. A VALUE of nan says that it could not be measured, and DETAIL says why.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(Enum):
+    """Of device."""
+
+    CUDA = "CUDA GPU"
+    OPENCL_GPU = "OpenCL GPU"
+    CPU = "OpenCL CPU"
+
+
+CUDA, OPENCL_GPU, CPU = ALL = tuple(Kind)
+
+
+@dataclass(frozen=True)
+class Goal:
+    figure: str
+    words: str
+    at_least: float | None = None
+    at_most: float | None = None
+    unit: str = "x"
+    only: tuple[Kind, ...] = ALL  # of its benchmark's kinds
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    command: list[str]  # run at the root; {build} is the build folder and {python} the interpreter
+    kinds: list[Kind]
+    goals: list[Goal]
+
+
+# Words that begin with "time" compare times. The rest compare speeds.
+BENCHMARKS = {
+    "math": Benchmark(
+        ["{build}/bench/math"],
+        [CUDA],
+        [
+            Goal("complex-mean", "complex functions / Thrust or libcu++, mean", at_least=2),
+            Goal("complex-lowest", "the same, lowest", at_least=1.25),
+            Goal("product-lowest", "the same, complex product", at_least=0.9),
+            Goal("powers-mean", "the same, constant powers, mean", at_least=3),
+            Goal("zeros-mean", "the same, with a tenth zeros, mean", at_least=1),
+            Goal("real-axis-mean", "the same, on the real axis, mean", at_least=1),
+            Goal("wide-mean", "the same, over sixty decades, mean", at_least=1),
+            Goal("streaming-lowest", "complex functions streaming / copy, lowest", at_least=0.9),
+            Goal("opencl-lowest", "complex functions, OpenCL / CUDA, lowest", at_least=0.85),
+            Goal("real-lowest", "real and special functions / CUDA's, lowest", at_least=1),
+        ],
+    ),
+    "math_cpu": Benchmark(
+        ["{build}/bench/math_cpu", "{pyopencl_header}"],
+        [CPU],
+        [
+            Goal("complex-mean", "complex functions / PyOpenCL or glibc, mean", at_least=6),
+            Goal("complex-lowest", "the same, lowest", at_least=1.5),
+        ],
+    ),
+    "special": Benchmark(
+        ["{python}", "bench/special_scipy.py", "{build}/kdsl"],
+        [CPU],
+        [Goal("special", "special functions / SciPy, lowest", at_least=1)],
+    ),
+    "quartic": Benchmark(
+        ["{build}/bench/quartic"],
+        [CUDA, CPU],
+        [
+            Goal("quartic-python", "quartic / CuPy or Numba", at_least=2, only=(CUDA,)),
+            Goal("quartic-copy", "quartic / copy", at_least=0.9, only=(CUDA,)),
+            Goal("quartic-c99", "quartic / complex.h with OpenMP", at_least=4, only=(CPU,)),
+        ],
+    ),
+    "kernels": Benchmark(
+        ["{build}/bench/kernels"],
+        [CUDA, CPU],
+        [
+            Goal("peer", "n-body, matmul, dotc / by hand, lowest", at_least=0.95),
+            Goal("peer-nbody", "n-body / the same in OpenCL C", at_least=2, only=(CPU,)),
+            Goal("checks", "time of those with checks / without", at_most=1.03),
+        ],
+    ),
+    "split_step": Benchmark(
+        ["{build}/bench/split_step"],
+        [CUDA, CPU],
+        [
+            Goal(
+                "split-step", "fused split-step / cuFFT and two kernels", at_least=2.5, only=(CUDA,)
+            )
+        ],
+    ),
+    "modes": Benchmark(
+        ["{build}/bench/modes"],
+        [CUDA, CPU],
+        [Goal("soft-norm", "z * conj(z), soft / native doubles", at_least=0.5, only=(CUDA,))],
+    ),
+    "jit": Benchmark(
+        ["{python}", "bench/jit.py", "{build}/bench/jit"],
+        [CUDA, CPU],
+        [
+            Goal("jit-cold", "source to result, cold / CuPy or Numba", at_least=3, only=(CUDA,)),
+            Goal("jit-translator", "time to translate the quartic", at_most=5, unit=" ms"),
+            Goal(
+                "jit-cached", "time to result, from the cache", at_most=3, unit=" ms", only=(CUDA,)
+            ),
+        ],
+    ),
+    "launch": Benchmark(
+        ["{build}/bench/launch"],
+        [CUDA, OPENCL_GPU, CPU],
+        [
+            Goal("launch-prepared", "time of a prepared launch / the driver's", at_most=1.15),
+            Goal("launch-one-shot", "time of kdsl_run / the driver's", at_most=1.15),
+        ],
+    ),
+    "fft_wrapper": Benchmark(
+        ["{build}/bench/fft_wrapper"],
+        [CUDA, OPENCL_GPU, CPU],
+        [Goal("fft-wrapper", "time of KDSL::fft / cuFFT or VkFFT", at_most=1.03)],
+    ),
+    "python": Benchmark(
+        ["{python}", "bench/from_python.py"],
+        [CUDA, CPU],
+        [
+            Goal("python-launch", "time of a Python launch / CuPy's or PyOpenCL's", at_most=1),
+            Goal("python-eval", "kdsl.eval / NumPy, 10^6 elements", at_least=4),
+        ],
+    ),
+    "programs": Benchmark(
+        ["{python}", "bench/programs/run.py", "{build}"],
+        [CUDA, CPU],
+        [
+            Goal("programs-launch", "ten programs / by hand, a launch, lowest", at_least=0.9),
+            Goal("programs-warm", "the same, to the first result, cached", at_least=0.9),
+            Goal("programs-cold", "the same, to the first result, cold", at_least=0.9),
+        ],
+    ),
+}
