@@ -30,10 +30,18 @@ static bool computes_with_doubles(const Instr *instr) {
     return computes && uses_doubles(instr);
 }
 
+/* The library's float exp is built on a seed that a CPU lacks. Reproducible code must keep it. */
+static bool is_seeded_exp(const Context *context, const Instr *instr) {
+    return instr->op == OP_CALL && instr->type == TYPE(FLOAT) && instr->callee->is_library &&
+           same_string(instr->callee->name, "exp") && context->options.math != MATH_REPRODUCIBLE;
+}
+
 /* Null if the instruction stays. */
-static const char *replacement_name(Arena *arena, const Instr *instr, unsigned which) {
+static const char *replacement_name(const Context *context, const Instr *instr, unsigned which) {
+    Arena *arena = context->arena;
     const char *name = op_info[instr->op].name;
     if (has_portable_form(instr, which)) return string_printf(arena, "portable_%s", name);
+    if ((which & REPLACE_TRANSCENDENTAL) && is_seeded_exp(context, instr)) return "vector_exp";
     bool divides =
         instr->type == TYPE(DOUBLE) && (instr->op == OP_RCP_SEED || instr->op == OP_RSQRT_SEED);
     if (divides && (which & REPLACE_DIVIDING_SEEDS)) return string_printf(arena, "vector_%s", name);
@@ -46,7 +54,7 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     Builder *builder = &rewriter->builder;
     const Lowering *lowering = rewriter->lowering;
     unsigned which = ((Replacer *)rewriter)->which;
-    const char *name = replacement_name(builder->context->arena, old, which);
+    const char *name = replacement_name(builder->context, old, which);
     if (!name && old->op != OP_CALL) return copy_instr(rewriter, old);
 
     Instr model = model_of(rewriter, old);
