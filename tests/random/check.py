@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from kernels import Case
 from values import Unfit
+from writing import MAIN, files
 
 SKIPPED = 77
 PATIENCE = 300  # seconds for one process
@@ -42,7 +44,7 @@ def reduce(case, still_fails):
         node.become(simpler)
         try:
             case.run()
-            if still_fails(case.text()):
+            if still_fails():
                 return True
         except (Unfit, KeyError):  # the second is a variable that has lost its declaration
             pass
@@ -61,35 +63,44 @@ def reduce(case, still_fails):
             pass
 
 
-def report(case, path, complaint, options):
-    def complaint_about(text):
-        path.write_text(text, encoding="utf-8")
-        return run(options.command, [path])[1]
+def write(case, options):
+    """Into a folder of its own. Gives the file to run."""
+    folder = options.folder / f"{case.seed}-{os.getpid()}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files(case).items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder / MAIN
+
+
+def report(case, complaint, options):
+    def complaint_now():
+        return run(options.command, [write(case, options)])[1]
 
     if options.reduce:
         wanted = symptom(complaint)
-        reduce(case, lambda text: symptom(complaint_about(text) or "-") == wanted)
-        complaint = complaint_about(case.text())
+        reduce(case, lambda: symptom(complaint_now() or "-") == wanted)
+        complaint = complaint_now()
+    path = write(case, options)
     print(f"Seed {case.seed} failed, and is kept as {path}:\n{complaint[:2000]}\n", flush=True)
 
 
 def check(cases, options):
     """Runs the cases together, and narrows a failure down by halves. Counts their outcomes."""
-    paths = [options.folder / f"{case.seed}-{os.getpid()}.kdsl" for case in cases]
-    for case, path in zip(cases, paths, strict=True):
-        path.write_text(case.text(), encoding="utf-8")
+    paths = [write(case, options) for case in cases]
     skipped, complaint = run(options.command, paths)
     if not complaint:
         for path in paths:
-            path.unlink()
+            shutil.rmtree(path.parent)
         return Counter(passed=len(cases) - skipped, skipped=skipped)
     if len(cases) == 1:
-        report(cases[0], paths[0], complaint, options)
+        report(cases[0], complaint, options)
         return Counter(failed=1)
     half = len(cases) // 2
     outcomes = check(cases[:half], options) + check(cases[half:], options)
     if not outcomes["failed"]:
-        print(f"Seeds {cases[0].seed} to {cases[-1].seed} fail only together:\n{complaint[:2000]}\n")
+        print(
+            f"Seeds {cases[0].seed} to {cases[-1].seed} fail only together:\n{complaint[:2000]}\n"
+        )
         outcomes.update(passed=-1, failed=1)
     return outcomes
 
@@ -105,7 +116,6 @@ def main():
     options = parser.parse_args()
     if not options.command:
         parser.error("give the command that runs a test file")
-    options.folder.mkdir(parents=True, exist_ok=True)
 
     seeds, outcomes = range(options.first, options.first + options.count), Counter()
     for start in range(0, len(seeds), BATCH):

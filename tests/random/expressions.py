@@ -7,7 +7,7 @@ import math
 
 import tree
 import values
-from tree import binary, cast, constant, load, operation, untyped
+from tree import binary, cast, constant, load, operation
 from values import (
     BOOL,
     FLOAT,
@@ -102,7 +102,7 @@ def leaf(scope, type):
         return construction(scope.but(depth=0), type)
     source = any_scalar(scope)
     if type.kind == "real" and source.type.kind != "real":
-        source = binary(INT, "%", cast(INT, source), untyped(INT, 9))
+        source = binary(INT, "%", cast(INT, source), scope.literal(INT, 9))
     return cast(type, source)
 
 
@@ -133,7 +133,7 @@ def operand_beside(scope, type):
     if scope.chance(0.3) and type is not BOOL:
         value = scope.scalar(type.scalar)
         if abs(value) <= LONG.highest:
-            return untyped(type.scalar, value)
+            return scope.literal(type.scalar, value)
     return expression(scope, type)
 
 
@@ -176,7 +176,7 @@ def grown(scope, a):
     name = scope.pick([*values.BINARY, *values.SHIFTS, *values.EXTREMES, "+", "+", "+", "-", "-"])
     b = small_leaf(scope) if name in values.DIVISIONS else small(scope)
     if name in values.SHIFTS or is_constant(b) or scope.chance(0.4):
-        b = untyped(a.type, scope.pick([1, 1, 2, 2, 3, 4, 7, -2 if a.type.signed else 5]))
+        b = scope.literal(a.type, scope.pick([1, 1, 2, 2, 3, 4, 7, -2 if a.type.signed else 5]))
     type, a = common(a.type, b.type), a if a.type in WORDS else cast(INT, a)
     if name in ("-", "min", "max") and scope.chance(0.4):
         a, b = b, a
@@ -187,7 +187,7 @@ def grown(scope, a):
 def guard(scope, _=BOOL):
     shallow = scope.but(depth=min(scope.depth, 1))
     a = small(shallow)
-    b = untyped(a.type, scope.between(0, 4)) if scope.chance(0.4) else small(shallow)
+    b = scope.literal(a.type, scope.between(0, 4)) if scope.chance(0.4) else small(shallow)
     return compared(scope.pick([*values.COMPARISONS, "<", "<", ">="]), a, b)
 
 
@@ -200,9 +200,9 @@ def index_below(scope, extent):
         return constant(INT, scope.between(0, extent - 1) if is_fixed else 0)
     bare = small_leaf(scope)
     if scope.chance(0.3) and not is_constant(bare):
-        step = untyped(bare.type, 1)
+        step = scope.literal(bare.type, 1)
         return scope.pick([bare, bare, binary(promoted(bare.type), scope.pick("+-"), bare, step)])
-    size = untyped(LONG, extent) if is_fixed else tree.fixed(load(tree.named(extent)))
+    size = scope.literal(LONG, extent) if is_fixed else tree.fixed(load(tree.named(extent)))
     form, function = scope.pick(
         [
             ("mod(long(@), @)", lambda k, n: k % n),
@@ -336,8 +336,10 @@ def right_operand(scope, name, type):
     if name not in values.DIVISIONS or (is_load and scope.chance(0.5)):
         return operand
     if is_constant(operand) or type.scalar not in WORDS:
-        return untyped(type.scalar, scope.pick([1, 2, 3, 8, 10, -1 if type.scalar.signed else 7]))
-    return binary(type, "|", operand, untyped(type.scalar, 1))
+        return scope.literal(
+            type.scalar, scope.pick([1, 2, 3, 8, 10, -1 if type.scalar.signed else 7])
+        )
+    return binary(type, "|", operand, scope.literal(type.scalar, 1))
 
 
 @rule(2, NUMBERS)

@@ -1,9 +1,8 @@
-"""Makes a whole test case from a seed: a kernel, its inputs, and what it must give."""
+"""Makes a whole program from a seed, with its inputs, and runs it to see what it must give."""
 
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
 from itertools import product
 from random import Random
 
@@ -12,10 +11,12 @@ import library
 import statements
 import tree
 import values
+import zeros
 from probes import Probe, guarded, varying
+from results import Output, Total
 from scope import Program, Scope
 from tree import Item, Variable
-from values import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, Type, Unfit, array_of, data_text, zero
+from values import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, Type, Unfit, array_of, zero
 
 FAMILIES = ["plain", "group", "proof", "launch"]
 GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
@@ -23,81 +24,6 @@ GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
 
 def mentioned(things, text):
     return [thing for thing in things if re.search(rf"\b{thing.name}\b", text)]
-
-
-@dataclass
-class Output:
-    """An array with an element for each item, which is all of it that the item may touch."""
-
-    name: str
-    extents: list
-    own: Variable
-    before: list
-    after: list = None
-
-    @property
-    def type(self):
-        return self.own.type
-
-    def parameter(self):
-        return self.type.declare(self.name + "".join(f"[{extent}]" for extent in self.extents))
-
-    def argument(self, shape):
-        type, rows = self.type, self.before
-        for extent in reversed(shape if len(self.extents) > 1 else [len(rows)]):
-            type, rows = (
-                array_of(type, extent),
-                [rows[k : k + extent] for k in range(0, len(rows), extent)],
-            )
-        return data_text(type, rows[0])
-
-    def result(self):
-        return self.after
-
-
-class Total:
-    """A reduction, or an array that all items update atomically with one operation."""
-
-    def __init__(self, scope, name, is_reduction):
-        real = scope.pick(scope.program.reals)
-        self.operation = scope.pick(["+", "+", "min", "max"])
-        types = [*values.WORDS, real, values.complex_of(real)]
-        if self.operation != "+":
-            types = types[: 5 if is_reduction else 4]
-        self.type = scope.pick(t for t in types if is_reduction or library.has_atomics(scope, t))
-        self.name, self.is_reduction = name, is_reduction
-        self.terms = [[] for _ in range(1 if is_reduction else 3)]
-
-    def parameter(self):
-        if self.is_reduction:
-            return f"reduce({self.operation}) {self.type} {self.name}"
-        return f"{self.type} {self.name}[{len(self.terms)}]"
-
-    def contribution(self, scope):
-        def add(slot, value):
-            terms = self.terms[slot % len(self.terms)]
-            terms.append(value)
-            if self.operation == "+" and self.type.scalar.kind == "real":
-                values.sum_in_any_order(self.type, terms)
-
-        name, operation = self.name, self.operation
-        value = expressions.expression(scope, self.type)
-        if self.is_reduction:
-            form = f"{name} += @" if operation == "+" else f"{name} = {operation}({name}, @)"
-            node = tree.operation(None, form, lambda x: add(0, x), value)
-        else:
-            form = f"atomic_{operation.replace('+', 'add')}({name}[mod(@, {len(self.terms)})], @)"
-            node = tree.operation(None, form, add, expressions.small_as(scope, LONG), value)
-        return tree.effect(tree.fixed(node))
-
-    def result(self):
-        type, start = self.type, zero(self.type)
-        if self.operation == "+":
-            return [values.sum_in_any_order(type, [start, *terms]) for terms in self.terms]
-        if self.is_reduction:
-            ends = (-math.inf, math.inf) if type.kind == "real" else (type.lowest, type.highest)
-            start = ends[self.operation == "min"]
-        return [values.EXTREMES[self.operation]([start, *terms]) for terms in self.terms]
 
 
 class Case:
@@ -110,6 +36,8 @@ class Case:
         self.inputs = {}  # the value of each variable that the kernel is given
         self.parameters, self.outputs, self.shared, self.probes = [], [], [], []
 
+        self.imports = scope.pick([[]] * 12 + [["source"]] * 2 + [["header"], ["source", "header"]])
+        self.program.prints = scope.chance(0.15)
         self.is_straight = self.family == "plain" and scope.chance(0.2)
         self.choose_ranges()
         self.tables = self.make_declarations()
@@ -154,10 +82,14 @@ class Case:
 
     def make_declarations(self):
         scope = self.scope
+        if scope.chance(0.5):
+            numbers = scope.program.random.sample(range(-2, 8), scope.between(2, 6))
+            self.program.enum = {n: scope.unique_name("LEVEL") for n in numbers}
         for name in ["First", "Second"][: scope.between(0, 2)]:
             fields = [INT, *[scope.storage_type() for _ in range(scope.between(1, 3))]]
             self.program.structs.append(Type(name, "struct", parts=tuple(fields)))
-        self.inputs[library.EXTREMES] = library.EXTREME_REALS
+        common = {library.EXTREMES: library.EXTREME_REALS, zeros.SMALL: zeros.SMALL_REALS}
+        self.inputs |= common
         tables = [
             Variable(scope.unique_name("TABLE"), array_of(scope.number_type(), 3), uniform=True)
             for _ in range(scope.between(0, 2))
@@ -166,7 +98,7 @@ class Case:
         scope.variables += tables
         for _ in range(2 if self.has_probes else scope.between(2, 6)):
             self.program.functions.append(statements.function(scope))
-        return [*tables, library.EXTREMES]
+        return [*tables, *common]
 
     def add_input(self, variable, value):
         self.inputs[variable] = value
@@ -207,10 +139,14 @@ class Case:
             for extent, index in zip(extents[1:], indices[1:], strict=True):
                 flat = f"({flat}) * {extent} + {index}"
             extents, indices = [" * ".join(map(str, extents))], [flat]
-        own = Variable(name + "".join(f"[{i}]" for i in indices), type, True, memory="global")
+        subscripts = "".join(f"[{i}]" for i in indices)
+        own = Variable(name + subscripts, type, True, memory="global")
         before = [self.scope.data(type) for _ in range(math.prod(self.shape + self.group_shape))]
-        self.outputs.append(Output(name, extents, own, before))
-        self.scope.variables.append(own)
+        output = Output(name, extents, own, before)
+        if self.outputs and self.scope.chance(0.15):
+            output.alias = Variable(output.alias_name + subscripts, type, memory="global")
+        self.outputs.append(output)
+        self.scope.variables += filter(None, [own, output.alias])
         return own
 
     def make_shared_memory(self):
@@ -285,13 +221,14 @@ class Case:
             total.terms = [[] for _ in total.terms]
         for probe in self.probes:
             probe.seen.clear()
+        self.program.printed.clear()
 
         items, given = [], {variable: ([value], 0) for variable, value in self.inputs.items()}
         for k, position in enumerate(product(*map(range, self.shape + self.group_shape))):
             if k % group_size == 0:
                 shared = {variable: ([zero(variable.type)], 0) for variable in self.shared}
             places = {i: ([value], 0) for i, value in zip(self.indices, position, strict=True)}
-            places |= {output.own: (output.after, k) for output in self.outputs}
+            places |= {name: (o.after, k) for o in self.outputs for name in (o.own, o.alias)}
             items.append(Item(*divmod(k, group_size), places | shared | given))
         self.body(items)
         exits = Counter(item.jumped_at for item in items if item.jump)
@@ -325,68 +262,3 @@ class Case:
                 used.append(function)
                 text += str(function)
         return used
-
-    # ---- Writing ----
-
-    def fit_probes(self):
-        present = set(self.body.walk())
-        return [probe for probe in self.probes if probe.use in present and probe.fit()]
-
-    def source(self, inputs, results, probes):
-        parameters = ["const " * (v.type.kind == "array") + v.type.declare(v.name) for v in inputs]
-        parameters += [result.parameter() for result in results]
-        parameters += [probe.parameter for probe in probes if probe.parameter] + ["int armed"]
-        ranges = [
-            f"{i} < {e}" for i, e in zip(self.indices, self.extents + self.group_shape, strict=True)
-        ]
-        clauses = f"over ({', '.join(ranges[: len(self.shape)])})"
-        if self.group_shape:
-            clauses += f" group ({', '.join(ranges[len(self.shape) :])})"
-        shared = "".join(
-            f"shared {v.type.declare(v.name)};\n" for v in mentioned(self.shared, str(self.body))
-        )
-        text = f"kernel random({', '.join(parameters)})\n{clauses} {{\n{shared}{str(self.body)[1:]}"
-
-        text += "".join(map(str, self.functions_used()))
-        head = statements.PRELUDE
-        for struct in self.program.structs:
-            fields = " ".join(
-                f"{t.declare(n)};" for t, n in zip(struct.parts, "abcd", strict=False)
-            )
-            head += f"struct {struct} {{ {fields} }};\n"
-            head += f"{struct} make_{struct}(int a) {{ return {{a}}; }}\n"
-        for table in mentioned(self.tables, text):
-            value = values.source_text(table.type, self.inputs[table])
-            head += f"const {table.type.declare(table.name)} = {value};\n"
-        return list(tree.indented(head + "".join(probe.declaration for probe in probes) + text))
-
-    def text(self):
-        """The case, for kdsl_runner."""
-        self.mend()
-        probes = self.fit_probes()
-        inputs = mentioned(self.parameters, str(self.body))
-        outputs = self.outputs[:1] + mentioned(self.outputs[1:], str(self.body))
-        results = outputs + mentioned(self.totals, str(self.body))
-        lines = self.source(inputs, results, probes)
-        source_length = len(lines)
-        lines += ["//! needs doubles", "//! needs wide-atomics"] * (DOUBLE in self.program.reals)
-
-        arguments = {v.name: data_text(v.type, self.inputs[v]) for v in self.extents + inputs}
-        arguments |= {
-            output.name: output.argument(self.shape + self.group_shape) for output in outputs
-        }
-        arguments["armed"] = 0
-
-        def run(changes):
-            return "//! run " + " ".join(f"{k}={v}" for k, v in (arguments | changes).items())
-
-        lines.append(run({k: v for probe in probes for k, v in probe.arguments().items()}))
-        for result in results:  # the tolerance only frees the sign of a zero
-            data = data_text(array_of(result.type, 0), result.result())
-            lines.append(f"//! gives {result.name}={data} within 1e-30")
-        for probe in probes:
-            line = max((k for k in range(source_length) if probe.is_on(lines[k])), default=0)
-            for changes, message in probe.failures(probes):
-                lines.append(run(changes))
-                lines.append(f"//! faults {line - len(lines)} {message}")
-        return f"//! case seed {self.seed}\n" + "\n".join(lines) + "\n"

@@ -15,7 +15,7 @@ from expressions import (
     rule,
     small_as,
 )
-from tree import binary, cast, operation, untyped
+from tree import binary, cast, operation
 from values import (
     BOOL,
     DOUBLE,
@@ -41,7 +41,7 @@ def shift(scope, type):
     operand = expression(scope, scope.pick([t for t in INTEGERS if promoted(t) is type]))
     count = expression(scope, scope.pick(INTEGERS))
     if scope.chance(0.5):
-        count = untyped(INT, scope.between(0, type.bits - 1))
+        count = scope.literal(INT, scope.between(0, type.bits - 1))
     return binary(type, scope.pick(values.SHIFTS), operand, count)
 
 
@@ -93,7 +93,7 @@ def conversion_to_real(scope, type):
     if scope.chance(0.4):
         return cast(type, expression(scope, complex_of(real) if type.kind == "complex" else real))
     whole = scope.pick(WORDS)
-    return cast(type, binary(whole, "%", expression(scope, whole), untyped(whole, 9)))
+    return cast(type, binary(whole, "%", expression(scope, whole), scope.literal(whole, 9)))
 
 
 @rule(3, "vector")

@@ -37,7 +37,7 @@ def guarded(outer, subject, make_probe):
     def comparison():
         sides = [varying(scope, subject, scope.chance(0.3)), expressions.small(scope)]
         if scope.chance(0.4):
-            sides[1] = tree.untyped(sides[0].type, scope.between(0, 5))
+            sides[1] = scope.literal(sides[0].type, scope.between(0, 5))
         return expressions.compared(scope.pick(COMPARISONS), *sides[:: scope.pick([1, -1])])
 
     test = comparison()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from random import Random
 
+import tree
 from values import BOOL, INT, INTEGERS, LONG, UINT, WORDS, array_of, complex_of, filled, vector_of
 
 # Few enough to shadow each other, and most mean something to a target or to emitted code.
@@ -34,6 +35,9 @@ class Program:
     types: list = field(default_factory=list)
     structs: list = field(default_factory=list)
     functions: list = field(default_factory=list)
+    enum: dict = field(default_factory=dict)  # the name of each number that has one
+    prints: bool = False
+    printed: list = field(default_factory=list)  # the lines of the latest run
     names_made: int = 0
 
 
@@ -101,6 +105,16 @@ class Scope:
         self.names.add(name)
         self.variables[:] = [v for v in self.variables if v.name != name]
         return name
+
+    def spelled(self, number):
+        """Now and then by its name in the enum, which is as untyped as a literal."""
+        if number in self.program.enum and self.chance(0.5):
+            return self.program.enum[number]
+        return f"({number})" if number < 0 else str(number)
+
+    def literal(self, type, number):
+        """Which has `type` only beside something of that type."""
+        return tree.fixed(tree.constant(type, number, self.spelled(number)))
 
     def number_type(self):
         real = self.pick(self.program.reals)

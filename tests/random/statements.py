@@ -1,13 +1,16 @@
 """Makes random statements and functions."""
 
+import math
+
 import expressions
 import tree
 import values
 from expressions import condition, expression, guard, small, small_as
 from scope import Scope
-from tree import Variable, binary, load, named, operation, untyped
-from values import INT, INTEGERS, LONG, UINT, ULONG, Type, array_of
+from tree import Variable, binary, load, named, operation
+from values import INT, INTEGERS, LONG, UINT, ULONG, Type, Unfit, array_of
 
+MOST_LINES = 300  # that a program prints
 RULES = []
 
 
@@ -72,6 +75,32 @@ def observation(scope):
     return noting(scope, tree.cast(LONG, expression(scope, scope.pick(INTEGERS))))
 
 
+@rule(10)
+def printing(scope):
+    def write(_, *numbers):
+        scope.program.printed.append(form % numbers)
+        if len(scope.program.printed) > MOST_LINES:
+            raise Unfit
+
+    if not scope.program.prints:
+        return None
+    types = [scope.pick([*INTEGERS[:-1], *scope.program.reals]) for _ in range(scope.between(0, 3))]
+    fields = "".join(" %.6f" if type.kind == "real" else " %d" for type in types)
+    form = f"<{scope.unique_name('line')}{fields}>"
+    operands = [printable(expression(scope.but(depth=1), type)) for type in types]
+    text = tree.fixed(tree.constant(None, None, f'"{form}\\n"'))
+    node = operation(None, f"printf(@{', @' * len(types)})", write, text, *operands)
+    return tree.effect(tree.fixed(node))
+
+
+def printable(value):
+    """A real that needs no rounding to six places, and is not a zero, whose sign is unknown."""
+    if value.type.kind != "real":
+        return value
+    form = "(floor(@) + 0.5)"
+    return tree.fixed(operation(value.type, form, lambda x: math.floor(x) + 0.5, value))
+
+
 def initialiser(scope, type):
     if type.kind not in ("array", "struct") or (type.kind == "struct" and scope.chance(0.5)):
         return expressions.implicitly(scope, type)
@@ -93,6 +122,8 @@ def declaration(scope):
         variable.type, variable.small, head = value.type, True, f"auto {variable}"
     elif scope.chance(0.85):
         value = initialiser(source, variable.type)
+    if variable.type is INT and scope.program.enum and scope.chance(0.5):
+        head = f"Level {variable}"
     scope.variables.append(variable)
     return tree.declaration(variable, value, head)
 
@@ -210,18 +241,18 @@ def counted_loop(scope):
     counter.writable = scope.chance(0.1)
     sign = scope.pick(["+"] * 6 + ["-"] * 3 + ["*", "<<", "/", ">>"])
     rises, is_linear = sign in ("+", "*", "<<"), sign in "+-"
-    near = untyped(type, scope.between(0, 1) if is_linear else 1)
-    far = untyped(type, scope.between(2, 4) * (1 if is_linear else 3))
+    near = scope.literal(type, scope.between(0, 1) if is_linear else 1)
+    far = scope.literal(type, scope.between(2, 4) * (1 if is_linear else 3))
     if scope.chance(0.25):
         near = small_as(outside.but(depth=1), type)
     if scope.chance(0.5):
         far = small_as(outside, type)
-        far = binary(type, "min", far, untyped(type, 6)) if scope.chance(0.5) else far
+        far = binary(type, "min", far, scope.literal(type, 6)) if scope.chance(0.5) else far
     first, last = (near, far) if rises else (far, near)
     relation = scope.pick(["<", "<", "<="] if rises else [">", ">", ">="])
-    stride = untyped(type, scope.pick([1, 1, 2, 3]) + (sign in "*/"))
+    stride = scope.literal(type, scope.pick([1, 1, 2, 3]) + (sign in "*/"))
     if scope.chance(0.1) and is_linear:
-        relation, stride = "!=", untyped(type, 1)
+        relation, stride = "!=", scope.literal(type, 1)
     elif scope.chance(0.1) and sign != "/":
         stride = small_as(outside.but(depth=1), type)
     step = tree.update(
@@ -244,7 +275,7 @@ def open_loop(scope):
         return None
     turns = Variable(scope.unique_name("turns"), INT, small=True, uniform=outside.wants_uniform)
     count = tree.update("@++", lambda k: k + 1, named(turns), gives_old=True)
-    limit = expressions.compared("<", count, untyped(INT, scope.between(1, 3)))
+    limit = expressions.compared("<", count, scope.literal(INT, scope.between(1, 3)))
     parts = {
         "test": tree.logical("&&", limit, test(outside.but(is_uniform=False))),
         "body": body(in_loop(inside).but(variables=[*inside.variables, turns])),
@@ -261,7 +292,8 @@ def switch(scope):
     outside, inside = control(scope)
     if not outside:
         return None
-    labels = scope.program.random.sample([None, -1, 0, 1, 2, 3], scope.between(1, 4))
+    numbers = scope.program.random.sample([None, -1, 0, 1, 2, 3], scope.between(1, 4))
+    labels = {n: "default" if n is None else f"case {scope.spelled(n)}" for n in numbers}
     inside = inside.but(jumps=inside.jumps | {"break"}, nesting=min(inside.nesting, 2))
     bodies = [body(inside, [tree.jump("break")] * scope.chance(0.6)) for _ in labels]
     return tree.switch(small_as(outside, scope.pick([INT, LONG])), labels, bodies)

@@ -97,11 +97,6 @@ def constant(type, value, text=None):
     return Node("value", type, text, [], lambda items: [copied(value) for _ in items])
 
 
-def untyped(type, value):
-    """A bare literal, which has `type` only beside something of that type."""
-    return fixed(constant(type, value, f"({value})" if value < 0 else str(value)))
-
-
 def operation(type, form, function, *operands):
     """A function of its operands' values, which are found from left to right."""
 
@@ -310,7 +305,7 @@ def loop(form, parts):
 
 
 def switch(selector, labels, bodies):
-    """A label is a number, or None for the default."""
+    """`labels` has the text of each number, and of None for the default."""
 
     def run(items, selector, *bodies):
         chosen = [value if value in labels else None for value in selector(items)]
@@ -320,7 +315,7 @@ def switch(selector, labels, bodies):
             body([item for item in items if item in entered and not item.jump])
         land(items, "break")
 
-    cases = "".join("default: @" if label is None else f"case {label}: @" for label in labels)
+    cases = "".join(f"{text}: @" for text in labels.values())
     return statement(f"switch (@) {{\n{cases}}}\n", run, selector, *bodies)
 
 

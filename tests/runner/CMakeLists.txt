@@ -1,6 +1,9 @@
 add_executable(kdsl_runner
-    cases.c device_checks.c diagnostics.c main.c nvrtc.c results.c source_checks.c)
-target_include_directories(kdsl_runner PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+    cases.c device_checks.c diagnostics.c main.c nvrtc.c overlap.c results.c source_checks.c
+    # The library keeps its conversions to itself.
+    ${PROJECT_SOURCE_DIR}/jit/values.c ${PROJECT_SOURCE_DIR}/jit/numbers.c)
+target_include_directories(kdsl_runner PRIVATE
+    ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/jit)
 target_link_libraries(kdsl_runner PRIVATE kdsl_cli_parts ${CMAKE_DL_LIBS})
 set_target_properties(kdsl_runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

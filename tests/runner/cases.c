@@ -10,7 +10,7 @@
 
 static const char marker[] = "//!";
 
-static const char run_directives[] = " gives prints fails faults ";
+static const char run_directives[] = " gives prints prints-lines fails faults ";
 static const char other_directives[] = " case flags instance needs skip run error fix emits lacks"
                                        " emits-cuda lacks-cuda emits-opencl lacks-opencl"
                                        " reports reports-no ";

@@ -58,13 +58,20 @@ static void check_fault(const Case *test, const Directive *faults, kdsl_status s
           test, faults, "expected '%s' on line %ld, but: %s", text, line, message);
 }
 
+static long line_count(const char *text) {
+    long count = 0;
+    for (; *text; text++) count += *text == '\n';
+    return count;
+}
+
 static void check_run(const Case *test, const Directive *run, kdsl_queue *queue,
                       kdsl_module *module) {
     kdsl_value *values;
     size_t count;
     const char *kernel = parse_run(run, &values, &count), *printed = "";
-    kdsl_call *call;
-    kdsl_status status = kdsl_call_kernel(queue, module, kernel, values, count, &call);
+    kdsl_call *call = NULL;
+    kdsl_status status = share_arrays(module, kernel, values, count);
+    if (status == KDSL_OK) status = kdsl_call_kernel(queue, module, kernel, values, count, &call);
     if (status == KDSL_OK) status = run_capturing(call, &printed);
     const char *message = status == KDSL_OK ? "it ran" : format_text("%s", kdsl_message());
 
@@ -79,6 +86,9 @@ static void check_run(const Case *test, const Directive *run, kdsl_queue *queue,
                   "expected '%s', but: %s", directive->text, message);
         } else if (is_named(directive, "prints")) {
             check(strstr(printed, directive->text), test, directive, "it printed: %s", printed);
+        } else if (is_named(directive, "prints-lines")) {
+            check(line_count(printed) == strtol(directive->text, NULL, 10), test, directive,
+                  "it printed: %s", printed);
         } else if (is_named(directive, "gives") && status == KDSL_OK) {
             const kdsl_value *results = kdsl_call_results(call, &count);
             check_results(test, directive, results, count);

@@ -46,6 +46,11 @@ const char *parse_run(const Directive *run, kdsl_value **values, size_t *count);
 
 kdsl_status open_program(const Case *test, bool unoptimised, kdsl_program **program);
 
+/* ---- overlap.c ---- */
+
+/* Where a run has `x=y`, gives the array of the output y for the input x too. */
+kdsl_status share_arrays(kdsl_module *module, const char *kernel, kdsl_value *values, size_t count);
+
 /* ---- main.c ---- */
 
 /* Counts a check and, if it failed, prints why. `directive` may be null. */
