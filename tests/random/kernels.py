@@ -8,11 +8,12 @@ from random import Random
 
 import expressions
 import library
+import puzzles
 import statements
 import tree
 import values
 import zeros
-from probes import Probe, guarded, varying
+from probes import Probe
 from results import Output, Total
 from scope import Program, Scope
 from tree import Item, Variable
@@ -205,10 +206,7 @@ class Case:
         made, recent = [], [variable for variable in scope.variables if variable.small][-2:]
         for _ in range(min(self.most_probes - len(self.probes), self.most_probes // 12)):
             subject = scope.pick([scope.pick(self.indices), *recent])
-            if scope.chance(0.35):
-                made.append(guarded(scope, subject, make))
-            else:
-                made.append(make(varying(scope, subject, scope.pick([0, 1, 1, 1, 2, 2, 3]))))
+            made.append(scope.apply_any(puzzles.RULES, subject, make))
         return made and tree.sequence(made)
 
     # ---- Running ----

@@ -1,7 +1,7 @@
 """Checks that pass or fail by exactly one, so that a compiler which drops one wrongly is caught.
 
-A probe feeds a random small expression to an index, a conversion or a divisor. The program is run
-to find the lowest and highest value that arrives, and the probe is then cut to fit.
+A probe feeds a small expression from puzzles.py to an index, a conversion or a divisor. The
+program is run to find the lowest and highest value that arrives, and the probe is cut to fit.
 
 A launch probe has its offset and extent as arguments, so the one kernel is run with a perfect fit
 and with one too few at either end. That tests the conditions which a launch tests in place of a
@@ -11,42 +11,12 @@ one are behind `if (armed == NUMBER)`, and each gets a run of its own.
 
 import re
 
-import expressions
 import statements
 import tree
-from values import CHAR, COMPARISONS, INT, LONG, SHORT, UCHAR, UINT, USHORT, Unfit
+from values import CHAR, INT, LONG, SHORT, UCHAR, UINT, USHORT, Unfit
 
 MAX_SPAN = 200
 ROOM = 40  # for the other launch probes, whose conditions must not hide that of the one on trial
-
-
-def varying(scope, subject, steps):
-    """A few operations on a variable, so that the compiler has a fair chance of a tight bound."""
-    node = tree.load(tree.named(subject))
-    for _ in range(steps):
-        node = expressions.grown(scope.but(depth=0), node)
-    return node
-
-
-def guarded(outer, subject, make_probe):
-    """A probe of a variable, on one side of a test of that variable."""
-    scope = outer.divergent().inner(depth=1)
-    value = varying(scope, subject, scope.between(0, 1))
-    subject = tree.Variable(scope.unique_name("at"), value.type, small=True)
-
-    def comparison():
-        sides = [varying(scope, subject, scope.chance(0.3)), expressions.small(scope)]
-        if scope.chance(0.4):
-            sides[1] = scope.literal(sides[0].type, scope.between(0, 5))
-        return expressions.compared(scope.pick(COMPARISONS), *sides[:: scope.pick([1, -1])])
-
-    test = comparison()
-    if scope.chance(0.5):
-        test = tree.logical(scope.pick(["&&", "||"]), test, comparison())
-    probe = make_probe(varying(scope, subject, scope.between(0, 1)))
-    sides = [tree.block([]), tree.block([probe])]
-    branch = tree.branch(test, *sides[scope.between(0, 1) :])
-    return tree.sequence([tree.declaration(subject, value), branch])
 
 
 class Probe:

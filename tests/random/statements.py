@@ -232,7 +232,7 @@ def bare(node):
 
 
 @rule(7)
-def counted_loop(scope):
+def counted_loop(scope, make_body=body):
     outside, inside = control(scope)
     if not outside:
         return None
@@ -253,7 +253,7 @@ def counted_loop(scope):
     stride = scope.literal(type, scope.pick([1, 1, 2, 3]) + (sign in "*/"))
     if scope.chance(0.1) and is_linear:
         relation, stride = "!=", scope.literal(type, 1)
-    elif scope.chance(0.1) and sign != "/":
+    elif scope.chance(0.2) and sign != "/":
         stride = small_as(outside.but(depth=1), type)
     step = tree.update(
         f"@ {sign}= @", lambda k, by: values.combined(type, sign, k, by), named(counter), stride
@@ -262,10 +262,14 @@ def counted_loop(scope):
         "start": bare(tree.declaration(counter, first)),
         "test": expressions.compared(relation, load(named(counter)), last),
         "step": bare(step),
-        "body": body(in_loop(inside).but(variables=[*inside.variables, counter])),
+        "body": make_body(in_loop(inside).but(variables=[*inside.variables, counter])),
     }
     pragma = scope.pick([""] * 6 + ["#pragma unroll\n"] * 3 + ["#pragma unroll 2\n"])
     return tree.loop(pragma + "for (@; @; @) @", parts)
+
+
+def counting(variable):
+    return tree.update("@++", lambda k: k + 1, named(variable), gives_old=True)
 
 
 @rule(2)
@@ -274,8 +278,7 @@ def open_loop(scope):
     if not outside:
         return None
     turns = Variable(scope.unique_name("turns"), INT, small=True, uniform=outside.wants_uniform)
-    count = tree.update("@++", lambda k: k + 1, named(turns), gives_old=True)
-    limit = expressions.compared("<", count, scope.literal(INT, scope.between(1, 3)))
+    limit = expressions.compared("<", counting(turns), scope.literal(INT, scope.between(1, 3)))
     parts = {
         "test": tree.logical("&&", limit, test(outside.but(is_uniform=False))),
         "body": body(in_loop(inside).but(variables=[*inside.variables, turns])),
