@@ -25,8 +25,8 @@ typedef struct {
     char *shared_start, *shared_end;
 } __shim_kernel;
 
-/* Waits for the whole block, and gives the number of threads whose predicate is true. */
-int __shim_barrier(int predicate, int line);
+/* Waits for the whole block. */
+void __shim_barrier(int line);
 
 /* Waits for the lanes in `mask`, and gives the values of all 32. */
 const unsigned long long *__shim_exchange(unsigned mask, unsigned long long value, int line);
@@ -41,8 +41,6 @@ __attribute__((noreturn)) void __shim_trap(const char *reason, int line);
     X(sqrt, f32)        \
     X(ex2, f32)         \
     X(lg2, f32)         \
-    X(sin, f32)         \
-    X(cos, f32)         \
     X(rcp, f64)         \
     X(rsqrt, f64)
 

@@ -35,7 +35,6 @@ static Fiber fibers[MAX_BLOCK_SIZE], *running;
 static Thread threads[MAX_BLOCK_SIZE];
 static unsigned long long exchanged[MAX_BLOCK_SIZE];
 static unsigned threads_started;
-static int barrier_count;
 static bool failed;
 
 static void fail(const char *reason, int line) {
@@ -103,10 +102,9 @@ OPAQUE static void resume(Fiber *fiber) {
 
 /* ---- What a kernel calls ---- */
 
-int __shim_barrier(int predicate, int line) {
-    threads[threadIdx.x] = (Thread){AT_BARRIER, running, line, .value = predicate != 0};
+void __shim_barrier(int line) {
+    threads[threadIdx.x] = (Thread){AT_BARRIER, running, line};
     yield();
-    return barrier_count;
 }
 
 const unsigned long long *__shim_exchange(unsigned mask, unsigned long long value, int line) {
@@ -125,12 +123,8 @@ void __shim_trap(const char *reason, int line) {
 /* ---- The scheduler ---- */
 
 static bool release_barrier(void) {
-    int count = 0;
-    for (unsigned t = 0; t < blockDim.x; t++) {
+    for (unsigned t = 0; t < blockDim.x; t++)
         if (threads[t].state != AT_BARRIER || threads[t].line != threads[0].line) return false;
-        count += (int)threads[t].value;
-    }
-    barrier_count = count;
     for (unsigned t = 0; t < blockDim.x; t++) threads[t].state = RUNNABLE;
     return true;
 }

@@ -17,10 +17,6 @@ extern "C" __global__ void __launch_bounds__(64) scan(int *out, char) {
     out[blockIdx.x * 64 + threadIdx.x] = __shfl_xor_sync(~0U, sum, 1) + 10000 * (int)last;
 }
 
-extern "C" __global__ void __launch_bounds__(64) vote(int *out, char) {
-    out[blockIdx.x * 64 + threadIdx.x] = __syncthreads_or(blockIdx.x == 1 && threadIdx.x == 40);
-}
-
 extern "C" __global__ void __launch_bounds__(64) fuse(int *out, char one) {
     float x = one + 0x1p-12f, y = abs(one) + 0x1p-12f, square = one + 0x1p-11f;
     out[0] = (int)((x * x - square) * 0x1p24f);

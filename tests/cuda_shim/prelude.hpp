@@ -268,29 +268,12 @@ __SHIM_ATOMIC(atomicAdd, float, old + __shim_rounded(value))
 __SHIM_ATOMIC(atomicAdd, double, old + __shim_rounded(value))
 __SHIM_ATOMIC(atomicExch, float, value)
 
-static inline void __threadfence() {
-}
-static inline void __threadfence_block() {
-}
-
 // ---- Barriers and shuffles, which are told apart by their line ----
 
 #define __SHIM_LINE int line = __builtin_LINE()
 
 static inline void __syncthreads(__SHIM_LINE) {
-    __shim_barrier(0, line);
-}
-static inline int __syncthreads_count(int test, __SHIM_LINE) {
-    return __shim_barrier(test, line);
-}
-static inline int __syncthreads_or(int test, __SHIM_LINE) {
-    return __shim_barrier(test, line) > 0;
-}
-static inline int __syncthreads_and(int test, __SHIM_LINE) {
-    return !__shim_barrier(!test, line);
-}
-static inline void __syncwarp(unsigned mask = ~0U, __SHIM_LINE) {
-    __shim_exchange(mask, 0, line);
+    __shim_barrier(line);
 }
 
 // `source` is a lane of the caller's own run of `width`. Outside it, the caller keeps its value.

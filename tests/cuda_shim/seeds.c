@@ -55,11 +55,6 @@ static float relative_seed(double (*function)(double), float x, double error) {
     return float_seed(argument, exact, fabs(exact) * error);
 }
 
-static float wave_seed(double (*function)(double), float x) {
-    double argument = flush(x, FLT_MIN);
-    return float_seed(argument, function(argument), exp2(-20.5) * fmax(1, fabs(argument) / M_PI));
-}
-
 static double double_seed(double (*function)(double), double x) {
     double argument = flush(x, DBL_MIN), exact = function(argument);
     return flush(spoil(argument, exact, fabs(exact) * exp2(-19.9), SEED_DOUBLE_DIGITS), DBL_MIN);
@@ -84,14 +79,6 @@ float __shim_ex2_f32(float x) {
 float __shim_lg2_f32(float x) {
     double argument = flush(x, FLT_MIN), exact = log2(argument);
     return float_seed(argument, exact, exp2(-22) * fmax(1, fabs(exact)));
-}
-
-float __shim_sin_f32(float x) {
-    return wave_seed(sin, x);
-}
-
-float __shim_cos_f32(float x) {
-    return wave_seed(cos, x);
 }
 
 double __shim_rcp_f64(double x) {

@@ -35,8 +35,6 @@ static void barriers_order_shared_memory(void **state) {
     OK(run("reverse", false));
     assert_int_equal(out[0], (int)0xA5A5A5A5);
     assert_int_equal(out[COUNT - 1], (int)0xA5A5A5A5);
-    OK(run("vote", 0));
-    for (int i = 0; i < COUNT; i++) assert_int_equal(out[i], i >= THREADS);
 }
 
 static int sum_from(int first, int last) {
