@@ -8,6 +8,7 @@
 #include "paths.h"
 #include "process.h"
 #include "report.h"
+#include "table.h"
 
 enum { CUDA_ONLY = 1 << KDSL_TARGET_CUDA, BOTH_TARGETS = CUDA_ONLY | 1 << KDSL_TARGET_OPENCL };
 
@@ -63,12 +64,6 @@ static FILE *create(Compilation *compilation, const char *path) {
     return open_output(plan_output(path, compilation->sources));
 }
 
-static bool has_kernel(const HostModule *module, const char *name) {
-    for (size_t k = 0; k < module->kernel_count; k++)
-        if (strcmp(module->kernels[k].name, name) == 0) return true;
-    return false;
-}
-
 /* Describes each instance once, however it is spelled, and for no target unless that is needed. */
 static kdsl_kernel_descriptor *describe_instances(Compilation *compilation) {
     const Options *options = compilation->options;
@@ -82,11 +77,14 @@ static kdsl_kernel_descriptor *describe_instances(Compilation *compilation) {
     HostModule *module = &compilation->module;
     kdsl_kernel_descriptor *kernels = allocate(asked.count, sizeof *kernels);
     const char **names = allocate(asked.count, sizeof *names);
+    Table *described = new_table();
     module->kernels = kernels;
     for (size_t i = 0; i < asked.count; i++) {
         const kdsl_kernel_descriptor *kernel;
         require(kdsl_program_describe(compilation->program, asked.items[i], targets, &kernel));
-        if (has_kernel(module, kernel->name)) continue;
+        const void **earlier = table_slot(described, kernel->name);
+        if (*earlier) continue;
+        *earlier = kernel;
         names[module->kernel_count] = kernel->name;
         kernels[module->kernel_count++] = *kernel;
     }

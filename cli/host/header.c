@@ -1,5 +1,6 @@
 /* The launchers' header, for C and C++: the structs, and two typed functions for each kernel. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL
@@ -10,29 +11,35 @@
 #include "spelling.h"
 
 static void write_imports(const Writer *writer) {
-    const HostModule *module = writer->module;
+    Table *included = new_table();
     for (size_t i = 0; i < writer->type_count; i++) {
         const char *header = writer->types[i]->c_header;
-        for (size_t earlier = 0; header && earlier < i; earlier++) {
-            const char *other = writer->types[earlier]->c_header;
-            if (other && strcmp(other, header) == 0) header = NULL;
-        }
-        if (header)
-            fprintf(writer->out, "#include \"%s\"\n", include_path(module->header_path, header));
+        if (!header || *table_slot(included, header)) continue;
+        *table_slot(included, header) = header;
+        fprintf(writer->out, "#include \"%s\"\n",
+                include_path(writer->module->header_path, header));
     }
 }
 
-static const char *struct_definition(const kdsl_type *type) {
-    const char *name = c_type(type);
-    const char *text = format_text("typedef struct %s {\n", name);
-    for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
-         field++) {
-        const char *declarator = c_name(field->name);
-        for (uint32_t axis = 0; axis < field->rank; axis++)
-            declarator = format_text("%s[%" PRIu32 "]", declarator, field->shape[axis]);
-        text = format_text("%s    %s %s;\n", text, c_type(field->type), declarator);
+/* Empty for a struct that its own header defines. The caller frees it. */
+static char *struct_definition(const kdsl_type *type) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) die("out of memory");
+    if (!type->c_header) {
+        fprintf(out, "typedef struct %s {\n", c_type(type));
+        for (const kdsl_field *field = type->fields; field < type->fields + type->field_count;
+             field++) {
+            fprintf(out, "    %s %s", c_type(field->type), c_name(field->name));
+            for (uint32_t axis = 0; axis < field->rank; axis++)
+                fprintf(out, "[%" PRIu32 "]", field->shape[axis]);
+            fputs(";\n", out);
+        }
+        fprintf(out, "} %s;\n", c_type(type));
     }
-    return format_text("%s} %s;\n", text, name);
+    if (ferror(out) || fclose(out) != 0 || !text) die("out of memory");
+    return text;
 }
 
 static void write_layout_checks(const Writer *writer, const kdsl_type *type) {
@@ -51,7 +58,7 @@ static void write_layout_checks(const Writer *writer, const kdsl_type *type) {
  * so two different structs of one name clash instead of passing for each other. */
 static void write_struct(const Writer *writer, const kdsl_type *type) {
     if (type->c_header && !type->c_name) return; /* it has no name outside the struct it is in */
-    const char *definition = type->c_header ? "" : struct_definition(type);
+    char *definition = struct_definition(type);
     const char *guard = format_text("KDSL_STRUCT_%s_%08" PRIX32, type->name,
                                     (uint32_t)XXH32(definition, strlen(definition), 0));
     const char *name = c_type(type);
@@ -59,6 +66,7 @@ static void write_struct(const Writer *writer, const kdsl_type *type) {
             "\n#ifndef %s\n#define %s\n%sKDSL_DEFINE_ARRAY(%s, %s, KDSL_STRUCT, sizeof(%s))\n"
             "#endif\n",
             guard, guard, definition, type->name, name, name);
+    free(definition);
     write_layout_checks(writer, type);
 }
 

@@ -19,7 +19,7 @@ static void write_characters(FILE *out, const char *text, size_t length) {
         else if (*at == '\n')
             fputs("\\n", out);
         else if (*at >= ' ' && *at <= '~')
-            fputc(*at, out);
+            putc_unlocked(*at, out);
         else
             fprintf(out, "\\%03o", (unsigned char)*at);
     }

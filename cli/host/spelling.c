@@ -2,7 +2,11 @@
 #include "spelling.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "process.h"
 
@@ -10,32 +14,36 @@ enum { LINE_WIDTH = 100 };
 
 /* ---- The types in use ---- */
 
-/* Each descriptor may have its own copy of a type. */
-static bool same_type(const kdsl_type *a, const kdsl_type *b) {
-    if (a == b) return true;
-    if (strcmp(a->name, b->name) != 0 || a->size != b->size || a->field_count != b->field_count)
-        return false;
-    for (uint32_t i = 0; i < a->field_count; i++)
-        if (strcmp(a->fields[i].name, b->fields[i].name) != 0 ||
-            !same_type(a->fields[i].type, b->fields[i].type))
-            return false;
-    return true;
+static const void **slot_of(const Writer *writer, const kdsl_type *type) {
+    return table_slot(writer->indices, format_text("%p", (const void *)type));
 }
 
 size_t type_index(const Writer *writer, const kdsl_type *type) {
-    size_t index = 0;
-    while (index < writer->type_count && !same_type(writer->types[index], type)) index++;
-    return index;
+    return *(const size_t *)*slot_of(writer, type);
 }
 
+/* Each descriptor may have its own copy of a type, and the copies share an index. */
 static void collect_type(Writer *writer, const kdsl_type *type) {
-    if (type_index(writer, type) < writer->type_count) return;
-    for (uint32_t i = 0; i < type->field_count; i++) collect_type(writer, type->fields[i].type);
-    APPEND(writer->types, writer->type_count, type);
+    const void **index = slot_of(writer, type);
+    if (*index) return;
+    XXH64_hash_t fields = 0;
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        const kdsl_field *field = &type->fields[i];
+        collect_type(writer, field->type);
+        const char *text = format_text("%zu %s", type_index(writer, field->type), field->name);
+        fields = XXH64(text, strlen(text), fields);
+    }
+    const void **first = table_slot(
+        writer->indices, format_text("%s %" PRIu32 " %" PRIx64, type->name, type->size, fields));
+    if (!*first) {
+        *first = memcpy(allocate(1, sizeof(size_t)), &writer->type_count, sizeof(size_t));
+        APPEND(writer->types, writer->type_count, type);
+    }
+    *index = *first;
 }
 
 Writer start_file(FILE *out, const HostModule *module, const char *contents) {
-    Writer writer = {out, module, NULL, 0};
+    Writer writer = {out, module, .indices = new_table()};
     for (size_t k = 0; k < module->kernel_count; k++)
         for (uint32_t i = 0; i < module->kernels[k].parameter_count; i++)
             collect_type(&writer, module->kernels[k].parameters[i].type);
@@ -115,27 +123,25 @@ const char *launcher_name(const HostModule *module, const kdsl_kernel_descriptor
                        make_identifier(format_text("%s", kernel->name), true));
 }
 
-static bool takes_name_of(const char *name, const char *launcher) {
-    size_t length = strlen(launcher);
-    if (strncmp(name, launcher, length) != 0) return false;
-    name += length;
-    return !*name || strcmp(name, "_prepare") == 0 || strcmp(name, "_descriptor") == 0;
-}
-
 void check_host_names(const HostModule *module) {
     const char *prefix = launcher_prefix(module);
     if (!isalpha((unsigned char)*prefix) ||
         strcmp(prefix, make_identifier(format_text("%s", prefix), false)) != 0)
         die("the prefix '%s' is not a C identifier", prefix);
 
-    const char **names = allocate(module->kernel_count, sizeof *names);
+    static const char *const suffixes[] = {"", "_prepare", "_descriptor"};
+    Table *owners = new_table();
     for (size_t k = 0; k < module->kernel_count; k++) {
-        names[k] = launcher_name(module, &module->kernels[k]);
-        for (size_t other = 0; other < k; other++)
-            if (takes_name_of(names[k], names[other]) || takes_name_of(names[other], names[k]))
+        const kdsl_kernel_descriptor *kernel = &module->kernels[k];
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+            const void **owner =
+                table_slot(owners, format_text("%s%s", launcher_name(module, kernel), suffixes[i]));
+            if (*owner)
                 die("the launchers of '%s' and '%s' would share a name in C; "
                     "rename one of the kernels",
-                    module->kernels[other].name, module->kernels[k].name);
+                    (const char *)*owner, kernel->name);
+            *owner = kernel->name;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 #define KDSL_HOST_SPELLING_H
 
 #include "host.h"
+#include "table.h"
 
 /* One generated file in the making. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const HostModule *module;
     const kdsl_type **types; /* each that the kernels use, and a struct after those of its fields */
     size_t type_count;
+    Table *indices; /* in `types`, by address and by definition */
 } Writer;
 
 /* Starts a file with a comment that says what it holds. */
