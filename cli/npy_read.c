@@ -10,7 +10,7 @@
 #include "process.h"
 #include "value.h"
 
-enum { MAX_HEADER_SIZE = 1 << 24, MAX_NESTING = 32 };
+enum { MAX_HEADER_SIZE = 1 << 24, MAX_NESTING = 64 };
 
 typedef struct {
     const char *path;
@@ -222,7 +222,9 @@ static const char *read_header(const Reader *reader) {
             version[1]);
     read_header_bytes(reader, bytes, version[0] == 1 ? 2 : 4);
     size_t size = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (size_t)bytes[3] << 24;
-    if (size > MAX_HEADER_SIZE) die("%s is damaged: its .npy header is too long", reader->path);
+    if (size > MAX_HEADER_SIZE)
+        die("%s is damaged: its .npy header is over %d MiB, the limit", reader->path,
+            MAX_HEADER_SIZE >> 20);
     unsigned char *header = allocate(size + 1, 1);
     read_header_bytes(reader, header, size);
     if (version[0] == 3) return (char *)header;

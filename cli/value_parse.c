@@ -118,7 +118,8 @@ static bool read_item(ListReader *reader, uint32_t depth) {
 }
 
 static bool read_items(ListReader *reader, uint32_t axis, char closer) {
-    if (axis == MAX_VALUE_RANK) return refuse(reader, "it has too many axes");
+    if (axis == MAX_VALUE_RANK)
+        return refuse(reader, format_text("it has more than %d axes", MAX_VALUE_RANK));
     int64_t length = 0;
     for (; *reader->at != closer; length++) {
         if (!*reader->at) return refuse(reader, "a ']' is missing");

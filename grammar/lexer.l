@@ -1,6 +1,8 @@
 /* The scanner. It needs nothing from the parser or the checker. */
 
 %top {
+#include <limits.h>
+
 #include "parser.h"
 
 #define YYSTYPE KDSL_YYSTYPE
@@ -17,6 +19,7 @@ static void count_token(Reader *reader, int length);
 
 #define YY_DECL static int scan(YYSTYPE *yylval_param, YYLTYPE *yylloc_param, yyscan_t yyscanner)
 #define YY_INPUT(buffer, result, room) ((result) = (int)read_source(yyextra, buffer, (size_t)(room)))
+#define YY_READ_BUF_SIZE INT_MAX /* each further read would scan a long token again */
 #define YY_USER_ACTION count_token(yyextra, yyleng);
 #define YY_FATAL_ERROR(message) \
     ((void)yy_fatal_error, fatal_at(kdsl_yyget_extra(yyscanner)->context, (Span){0}, "%s", message))

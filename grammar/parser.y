@@ -25,7 +25,7 @@ int kdsl_yylex(KDSL_YYSTYPE *value, KDSL_YYLTYPE *location, Reader *reader);
 %code {
 #define YYMALLOC(size) arena_allocate(reader->context->arena, 1, size)
 #define YYFREE(memory) ((void)(memory))
-#define YYMAXDEPTH (8 * MAX_NESTING)
+#define YYMAXDEPTH (16 * MAX_NESTING)
 #define YYINITDEPTH 64
 #define YYLLOC_DEFAULT(whole, parts, count) \
     ((whole) = (count) ? span_join(YYRHSLOC(parts, 1), YYRHSLOC(parts, count)) \
@@ -73,11 +73,11 @@ static Node *ordered(Reader *reader, Node *comparison);
 %type <node> top_level function signature body template_parameter parameter clause range
 %type <node> declaration specifiers declarator enumerator initialiser braces element
 %type <node> type builtin_type wrapper definition instance_argument
-%type <node> block statement loop loop_start optional_expression
+%type <node> block statement unbranched branch loop loop_start optional_expression
 %type <node> expression conditional binary unary unsigned_unary postfix subscript primary
 %type <list> top_levels template_parameters parameters parameter_list clauses ranges
 %type <list> declarations declarators extents enumerators elements type_words
-%type <list> statements expressions optional_expressions instance_arguments
+%type <list> statements branches expressions optional_expressions instance_arguments
 
 %precedence THEN
 %precedence ELSE
@@ -398,15 +398,25 @@ statements
     | statements error block
     ;
 
+/* A chain of `else if` is a list, so that its length is not a depth. */
 statement
+    : unbranched
+    | branches %prec THEN      { $$ = NODE(IF, $1.first->span, .items = $1.first); }
+    | branches ELSE unbranched { $$ = NODE(IF, $1.first->span, .items = $1.first, .otherwise = $3); }
+    ;
+
+branches
+    : branch               { $$ = LIST_OF($1); }
+    | branches ELSE branch { $$ = node_append($1, $3); }
+    ;
+
+branch: IF '(' expression ')' statement { $$ = NODE(BRANCH, @1, .condition = $3, .body = $5); } ;
+
+unbranched
     : block
     | declaration
     | loop
     | optional_expressions ';' { $$ = NODE(EXPRESSIONS, @$, .items = $1.first); }
-    | IF '(' expression ')' statement %prec THEN { $$ = NODE(IF, @1, .condition = $3, .body = $5); }
-    | IF '(' expression ')' statement ELSE statement {
-        $$ = NODE(IF, @1, .condition = $3, .body = $5, .otherwise = $7);
-    }
     | SWITCH '(' expression ')' block { $$ = NODE(SWITCH, @1, .condition = $3, .items = $5->items); }
     | CASE conditional ':'            { $$ = NODE(CASE, @$, .value = $2); }
     | DEFAULT ':'                     { $$ = LEAF(CASE, @$); }
@@ -544,6 +554,7 @@ primary
     | strings            { $$ = LEAF(STRING, @1); }
     | '(' expression ')' {
         $$ = $2;
+        if ($$->flags & IS_PARENTHESISED) limit_nesting(reader->context, ++$$->depth, @$);
         $$->flags |= IS_PARENTHESISED;
         if ($$->kind > NODE_STRING) $$->span = @$; /* a literal's span is its text */
     }
@@ -562,7 +573,7 @@ strings: STRING | strings STRING ;
 /* With custom errors, Bison calls this only when its stack is full. */
 static void yyerror(const Span *span, Reader *reader, const char *message) {
     (void)message;
-    fatal_at(reader->context, *span, "this is nested more than %d deep, the limit", MAX_NESTING);
+    limit_nesting(reader->context, YYMAXDEPTH, *span);
 }
 
 static void expect_word(Reader *reader, Span span, const char *word, const char *expected) {

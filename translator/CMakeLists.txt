@@ -36,4 +36,4 @@ if(KDSL_SANITIZE MATCHES address)
 endif()
 # Constants must fold to what a device computes.
 target_compile_options(kdsl_translator PRIVATE -ffp-contract=off)
-target_link_libraries(kdsl_translator PUBLIC PkgConfig::utf8proc m ${CMAKE_DL_LIBS})
+target_link_libraries(kdsl_translator PUBLIC PkgConfig::utf8proc Threads::Threads m ${CMAKE_DL_LIBS})

@@ -1,10 +1,8 @@
-/* The translator's interface. Each call runs its work with an escape for when memory runs out or a
- * limit is passed, and in the C locale and default floating-point state, whatever the host's are.
- */
-#include <fenv.h>
-#include <locale.h>
+/* The translator's interface. Each call runs its work on a stack of its own, with an escape for
+ * when memory runs out or a limit is passed. */
 #include <stdlib.h>
 
+#include "base/own_stack.h"
 #include "emit/emit.h"
 #include "front/front.h"
 #include "variants.h"
@@ -29,29 +27,27 @@ typedef struct {
 
 typedef void Work(Program *program, Request *request);
 
-static bool attempt(Program *program, Work *work, Request *request) {
+typedef struct {
+    Program *program;
+    Work *work;
+    Request *request;
+} Attempt;
+
+static void attempt(void *data) {
+    const Attempt *given = data;
     jmp_buf escape;
-    program->arena.escape = &escape;
-    if (setjmp(escape)) return false;
-    work(program, request);
-    return true;
+    given->program->arena.escape = &escape;
+    if (setjmp(escape)) return;
+    given->work(given->program, given->request);
+    given->program->is_broken = false;
 }
 
 static const void *perform(Program *program, Work *work, Request *request) {
     if (program->is_broken) return NULL;
-    Context *context = &program->context;
-    context->diagnostics = (Text){.arena = &program->arena};
-    context->reported = (Map){0};
-    context->error_count = context->instructions = 0;
-
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), hosts = uselocale(plain);
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
-    program->is_broken = !attempt(program, work, request);
-    fesetenv(&environment);
-    uselocale(hosts);
-    if (plain) freelocale(plain);
+    start_call(&program->context);
+    program->is_broken = true;
+    if (!run_on_own_stack(attempt, &(Attempt){program, work, request}))
+        program->arena.exhausted = true;
     return program_failed(program) ? NULL : request->result;
 }
 
@@ -77,28 +73,27 @@ static const char *const *copy_strings(Arena *arena, const char *const *strings,
     return copies;
 }
 
-static void start(Program *program, Request *request) {
+static Checker *start(Program *program, const Request *request) {
     TranslateOptions *options = &program->context.options;
     if (request->options) *options = *request->options;
     options->definitions =
         copy_strings(&program->arena, options->definitions, options->definition_count);
     options->import_folders =
         copy_strings(&program->arena, options->import_folders, options->import_folder_count);
-    program->checker = checker_new(&program->context);
+    return program->checker = checker_new(&program->context);
 }
 
 static Program *open_program(Work *load, Request request) {
     Program *program = calloc(1, sizeof *program);
     if (!program) return NULL;
     program->context.arena = &program->arena;
-    perform(program, start, &request);
-    if (!program_failed(program)) perform(program, load, &request);
+    perform(program, load, &request);
     program->is_broken = program_failed(program);
     return program;
 }
 
 static void open_file(Program *program, Request *request) {
-    load_file(program->checker, request->name);
+    load_file(start(program, request), request->name);
 }
 
 Program *program_from_file(const char *path, const TranslateOptions *options) {
@@ -106,7 +101,7 @@ Program *program_from_file(const char *path, const TranslateOptions *options) {
 }
 
 static void open_text(Program *program, Request *request) {
-    load_text(program->checker, request->name, request->text, request->count);
+    load_text(start(program, request), request->name, request->text, request->count);
 }
 
 Program *program_from_text(const char *name, const char *text, size_t length,
@@ -115,7 +110,7 @@ Program *program_from_text(const char *name, const char *text, size_t length,
 }
 
 static void open_expression(Program *program, Request *request) {
-    load_expression(program->checker, request->text, request->items, request->count,
+    load_expression(start(program, request), request->text, request->items, request->count,
                     request->number);
 }
 
@@ -189,6 +184,8 @@ static Lowering lowering_of(Program *program, const Kernel *kernel) {
 static void analyse(Kernel *kernel, void *program) {
     Lowering lowering = lowering_of(program, kernel);
     analyse_kernel(&lowering);
+    lowering.entry = NULL;
+    release_drafts(&lowering);
 }
 
 static void check(Program *program, Request *request) {

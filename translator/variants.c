@@ -14,6 +14,7 @@ static Variants lower_forms(Lowering model, unsigned choice) {
             text_printf(model.dump, "// %s, %s variant\n\n", model.kernel->signature.name,
                         variant_name(lowering));
         if (!lower_kernel(lowering)) break;
+        release_drafts(lowering);
         PUSH(arena, forms, lowering);
         if (choice & FIRST_CHOICE) break;
     }

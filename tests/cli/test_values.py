@@ -72,7 +72,7 @@ class Values(CommandTest):
             ("[[1,2],[3]]", "differ in length"),
             ("[1,[2]]", "differ in length"),
             ("[[],1]", "differ in length"),
-            ("[" * 5000, "too many axes"),
+            ("[" * 5000, "more than 9 axes"),
             ("1e999", "too large"),
             ("−1", "minus"),
             ("hello", "hello"),

@@ -81,8 +81,7 @@ kdsl_device *idle_device(void) {
                                                        .max_buffer_size = 1 << 30},
                                               .max_parameter_size = 4096,
                                               .max_private_size = 1 << 20,
-                                              .max_stack_size = 1 << 30,
-                                              .caches_code = true},
+                                              .max_stack_size = 1 << 30},
                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     return &device;
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -101,7 +102,8 @@ def main():
     options = parser.parse_args()
     seeds = write_seeds(options.build, options.target)
     if options.replay:
-        subprocess.run([options.build / f"fuzz_{options.target}", *seeds], check=True)
+        target = options.build / f"fuzz_{options.target}"
+        os.execv(target, [target, *seeds])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Source files as people really save them, and programs at and past the limits."""
+"""Source files as people really save them."""
 
 from harness import CommandTest
 
@@ -69,47 +69,3 @@ class Files(CommandTest):
     def test_a_file_that_imports_itself_by_another_path(self):
         path = self.write("folder/k.kdsl", '\nimport "../folder/k.kdsl";')
         self.refuses(["check", path], "k.kdsl:2:8:", "cycle")
-
-
-def kernel_of(body):
-    return f"kernel k(float x, int n, float y[1]) {{\n{body}\n}}\n"
-
-
-class Limits(CommandTest):
-    def translate(self, text):
-        return ["compile", self.write("big.kdsl", text), "--target=opencl", "-o", "big.cl"]
-
-    def test_large_programs_translate(self):
-        table = ", ".join(map(str, range(50_000)))
-        for name, text in {
-            "a long sum": kernel_of("y[0] = x" + " + x*x" * 10_000 + ";"),
-            "many statements": kernel_of("if (n-- > 0) x = x*x + 1;\n" * 5_000 + "y[0] = x;"),
-            "deep brackets": kernel_of("y[0] = " + "(x + " * 100 + "x" + ")" * 100 + ";"),
-            "deep blocks": kernel_of("if (n-- > 0) {" * 60 + "y[0] = x;" + "}" * 60),
-            "a long table": f"const float T[] = {{{table}}};\n" + kernel_of("y[0] = T[n];"),
-        }.items():
-            with self.subTest(name):
-                self.kdsl(*self.translate(text))
-
-    def test_calls_that_double_at_each_level(self):
-        levels = [f"float f{k + 1}(float x) {{ return f{k}(f{k}(x)); }}\n" for k in range(40)]
-        text = "float f0(float x) { return x*x + 1; }\n" + "".join(levels)
-        self.kdsl(*self.translate(text + kernel_of("y[0] = f40(x);")))
-
-    def test_past_a_limit(self):
-        for level in range(70):
-            self.write(f"level{level}.kdsl", f'import "level{level + 1}.kdsl";')
-        calls = [f"int f{k}(int x) {{ return f{k + 1}(x); }}\n" for k in range(5_000)]
-        for name, text in {
-            "brackets": kernel_of("y[0] = " + "(" * 100_000 + "x" + ")" * 100_000 + ";"),
-            "blocks": kernel_of("{" * 100_000 + "}" * 100_000),
-            "signs": kernel_of("y[0] = " + "- " * 100_000 + "x;"),
-            "powers": kernel_of("y[0] = x" + " ** x" * 100_000 + ";"),
-            "calls": "".join(calls) + "int f5000(int x) { return x; }",
-            "imports": 'import "level0.kdsl";',
-            "size": " " * (17 << 20),
-            "an array": kernel_of("float a[1 << 20][1 << 20];"),
-            "a constant": "int spin(int x) { while (x) x |= 1; return x; } const int N = spin(1);",
-        }.items():
-            with self.subTest(name):
-                self.refuses(self.translate(text), "limit")

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, SMALLEST_LOAN = 16 << 10, LARGEST_LOAN = 256 << 10 };
 
 struct ArenaChunk {
     ArenaChunk *previous;
@@ -14,39 +14,78 @@ struct ArenaChunk {
     alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
-enum { CHUNK_SIZE = HUGE_PAGE - sizeof(ArenaChunk) };
-
 void arena_give_up(Arena *arena) {
+    arena = arena_whole(arena);
     arena->exhausted = true;
     longjmp(*arena->escape, 1);
 }
 
 /* With small pages, a third of a translation is the kernel's time in supplying them. */
-static char *add_chunk(Arena *arena, size_t size) {
-    size += sizeof(ArenaChunk);
+static ArenaChunk *map_chunk(Arena *arena, size_t size) {
     ArenaChunk *chunk =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (chunk == MAP_FAILED) arena_give_up(arena);
     madvise(chunk, size, MADV_HUGEPAGE);
     chunk->size = size;
-    chunk->previous = arena->chunks;
-    arena->chunks = chunk;
-    ASAN_POISON_MEMORY_REGION(chunk->bytes, size - sizeof *chunk);
-    return chunk->bytes;
+    return chunk;
+}
+
+static unsigned size_class(size_t size) {
+    return 64 - (unsigned)__builtin_clzll(size - 1);
+}
+
+static ArenaChunk *lend_chunk(Arena *whole, size_t size) {
+    ArenaChunk **spares = &whole->spares[size_class(size)], *chunk = *spares;
+    size = (size_t)1 << size_class(size);
+    if (chunk) {
+        *spares = chunk->previous;
+        ASAN_UNPOISON_MEMORY_REGION(chunk, size);
+        memset(chunk, 0, size);
+    } else {
+        chunk = arena_allocate(whole, 1, size);
+    }
+    chunk->size = size;
+    return chunk;
+}
+
+/* A part's chunks grow with it. */
+static size_t usual_size(const Arena *arena) {
+    if (!arena->whole) return HUGE_PAGE;
+    size_t size = arena->chunks ? 2 * arena->chunks->size : SMALLEST_LOAN;
+    return size < LARGEST_LOAN ? size : LARGEST_LOAN;
 }
 
 void *arena_extend(Arena *arena, size_t count, size_t size) {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) arena_give_up(arena);
-    size_t rounded = arena_rounded(total);
-    bool is_alone = rounded > CHUNK_SIZE / 4;
-    char *bytes = add_chunk(arena, is_alone ? rounded : CHUNK_SIZE);
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4) arena_give_up(arena);
+    size_t needed = sizeof(ArenaChunk) + arena_rounded(total), usual = usual_size(arena);
+    bool is_alone = needed > usual / 4;
+    ArenaChunk *chunk = arena->whole ? lend_chunk(arena->whole, is_alone ? needed : usual)
+                                     : map_chunk(arena, is_alone ? needed : usual);
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
     if (!is_alone) {
-        arena->next = bytes + rounded;
-        arena->room = CHUNK_SIZE - rounded;
+        arena->next = (char *)chunk + needed;
+        arena->room = usual - needed;
     }
-    ASAN_UNPOISON_MEMORY_REGION(bytes, total);
-    return bytes;
+    ASAN_POISON_MEMORY_REGION(chunk->bytes + total, chunk->size - sizeof *chunk - total);
+    return chunk->bytes;
+}
+
+Arena *arena_part(Arena *whole) {
+    if (!whole->spares) whole->spares = NEW_ARRAY(whole, ArenaChunk *, 64);
+    return arena_copy(whole, &(Arena){.whole = whole}, 1, sizeof(Arena));
+}
+
+void arena_give_back(Arena *part) {
+    for (ArenaChunk *chunk = part->chunks, *previous; chunk; chunk = previous) {
+        ArenaChunk **spares = &part->whole->spares[size_class(chunk->size)];
+        previous = chunk->previous;
+        chunk->previous = *spares;
+        *spares = chunk;
+        ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size - sizeof *chunk);
+    }
+    *part = (Arena){.whole = part->whole};
 }
 
 Cleanup *arena_cleanup(Arena *arena, void (*release)(void *resource)) {

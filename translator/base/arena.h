@@ -1,4 +1,5 @@
-/* The memory of one compilation, freed all at once, and growable lists inside it. */
+/* The memory of one compilation, freed all at once; parts of it that are given back sooner; and
+ * growable lists inside either. */
 #ifndef KDSL_ARENA_H
 #define KDSL_ARENA_H
 
@@ -16,11 +17,14 @@ typedef struct Cleanup {
     void *resource; /* may be null */
 } Cleanup;
 
-typedef struct {
-    Cleanup *cleanups;
+typedef struct Arena {
     ArenaChunk *chunks;
     char *next;
     size_t room;
+    struct Arena *whole; /* of a part, which uses none of the fields below */
+
+    Cleanup *cleanups;
+    ArenaChunk **spares; /* given back by parts: a list for each power of two */
     bool exhausted;
     jmp_buf *escape; /* taken when memory runs out, so no caller tests for null */
 } Arena;
@@ -62,6 +66,14 @@ static inline void *arena_copy(Arena *arena, const void *bytes, size_t count, si
 
 _Noreturn void arena_give_up(Arena *arena);
 void arena_free(Arena *arena);
+
+/* An arena whose memory comes from `whole`, and can be given back for other parts to use. */
+Arena *arena_part(Arena *whole);
+void arena_give_back(Arena *part);
+
+static inline Arena *arena_whole(Arena *arena) {
+    return arena->whole ? arena->whole : arena;
+}
 
 Cleanup *arena_cleanup(Arena *arena, void (*release)(void *resource));
 void cleanup_now(Cleanup *cleanup);

@@ -10,6 +10,13 @@ enum { SHOWN_BEFORE = 100, SHOWN_AFTER = 60 }; /* bytes of a long line, around t
 #define GREEN "\033[1;32m"
 #define CYAN "\033[1;36m"
 
+void start_call(Context *context) {
+    context->call_number++;
+    context->operations = context->constant_steps = context->error_count = 0;
+    context->diagnostics = (Text){.arena = context->arena};
+    context->reported = (Map){0};
+}
+
 static void add_coloured(Context *context, const char *colour, const char *string) {
     bool coloured = context->options.colour;
     text_printf(&context->diagnostics, "%s%s%s", coloured ? colour : "", string,

@@ -7,31 +7,38 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-static void find_lines(Arena *arena, Source *source) {
+static void index_source(Arena *arena, Source *source) {
     const char *text = source->text;
     PUSH(arena, source->line_starts, starts_with(text, "\xEF\xBB\xBF") ? 3 : 0);
     for (uint32_t k = 0; k < source->length; k++)
         if (text[k] == '\n' || (text[k] == '\r' && text[k + 1] != '\n'))
             PUSH(arena, source->line_starts, k + 1);
+        else if ((text[k] & 0xC0) == 0x80)
+            PUSH(arena, source->later_bytes, k);
+}
+
+static uint32_t count_below(const Offsets *offsets, uint32_t end) {
+    size_t low = 0, high = offsets->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (offsets->items[middle] < end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
 }
 
 Position span_position(Arena *arena, Span span) {
     Source *source = span.source;
-    if (!source->line_starts.count) find_lines(arena, source);
-    size_t low = 0, high = source->line_starts.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (source->line_starts.items[middle] <= span.start)
-            low = middle;
-        else
-            high = middle;
-    }
-    uint32_t start = source->line_starts.items[low];
-    uint32_t end = start + (uint32_t)strcspn(source->text + start, "\r\n");
-    Position position = {(uint32_t)low + 1, 1, {source, start, end}};
-    for (uint32_t k = start; k < span.start; k++)
-        position.column += (source->text[k] & 0xC0) != 0x80;
-    return position;
+    const Offsets *starts = &source->line_starts, *later = &source->later_bytes;
+    if (!starts->count) index_source(arena_whole(arena), source);
+    uint32_t at = span.start < starts->items[0] ? starts->items[0] : span.start;
+    uint32_t line = count_below(starts, at + 1), start = starts->items[line - 1];
+    uint32_t end = line < starts->count ? starts->items[line] - 1 : source->length;
+    if (end > start && source->text[end - 1] == '\r') end--;
+    uint32_t column = 1 + at - start - (count_below(later, at) - count_below(later, start));
+    return (Position){line, column, {source, start, end}};
 }
 
 const char *span_text(Arena *arena, Span span) {

@@ -6,12 +6,14 @@
 
 #include "base/arena.h"
 
+typedef LIST(uint32_t) Offsets;
+
 typedef struct {
     const char *path;
     const char *text; /* UTF-8, with a zero after it */
     uint32_t length;
     bool is_library;
-    LIST(uint32_t) line_starts; /* filled when first needed */
+    Offsets line_starts, later_bytes; /* the latter of characters; filled when first needed */
 } Source;
 
 typedef struct {

@@ -278,7 +278,8 @@ static const char *entry_name(Emitter *emitter, const Lowering *lowering, const 
         if (*at != ' ' && *at != '>') text_add_bytes(&text, at, 1);
     text_printf(&text, "%s%s%s", lowering->is_fast ? "_fast" : "",
                 lowering->variant.needs & KDSL_NEEDS_SERIAL ? "_serial" : "", suffix);
-    return unique_name(emitter, ascii_name(emitter, text.bytes));
+    const char *name = unique_name(emitter, ascii_name(emitter, text.bytes));
+    return string_copy(emitter->context->arena, name, strlen(name));
 }
 
 static void define_entry(Emitter *emitter, Function *entry, const char *name, uint32_t block_size,
@@ -309,7 +310,7 @@ static void define_variant(Emitter *emitter, Lowering *lowering) {
 
 const char *emit_source(Context *context, const Target *target, Lowering *const *variants,
                         size_t count) {
-    Arena *arena = context->arena;
+    Arena *arena = arena_part(context->arena);
     Text empty = {.arena = arena}, source = empty;
     Emitter emitter = {context, arena, target, empty, empty, empty, empty, .uses_doubles = false};
     for (size_t k = 0; k < count; k++) spread_heat(&emitter, variants[k]->entry, HOT);
@@ -327,5 +328,7 @@ const char *emit_source(Context *context, const Target *target, Lowering *const 
     text_add(&source, text_string(&emitter.constants));
     text_add(&source, text_string(&emitter.helpers));
     text_add(&source, text_string(&emitter.functions));
-    return text_string(&source);
+    const char *lasting = string_copy(context->arena, source.bytes, source.length);
+    arena_give_back(arena);
+    return lasting;
 }

@@ -54,7 +54,9 @@ static void emit_value(Emitter *emitter, const Instr *instr, Lines *lines) {
     plan->code = spell(emitter, instr);
     bool is_whole_statement =
         plan->user && plan->user->count && plan->user->operands[plan->user->count - 1] == instr;
-    if (plan->is_inline &&
+    bool is_long_chain = (instr->op == OP_CONVERT || instr->op == OP_NEGATE) &&
+                         strlen(plan->code.text) > LONGEST_CHOICE;
+    if (plan->is_inline && !is_long_chain &&
         (plan->is_cheap || is_whole_statement || strlen(plan->code.text) <= LONGEST_OPERAND))
         return;
     plan->is_inline = false;

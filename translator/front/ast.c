@@ -13,6 +13,11 @@ const char *operator_word(Operator op) {
     return words[op];
 }
 
+void limit_nesting(Context *context, unsigned depth, Span span) {
+    if (depth > MAX_NESTING)
+        fatal_at(context, span, "this is nested more than %d deep, the limit", MAX_NESTING);
+}
+
 Node *node_new(Context *context, Node node) {
     Node *const children[] = {node.type,  node.items,     node.left,
                               node.right, node.otherwise, node.templates};
@@ -24,8 +29,7 @@ Node *node_new(Context *context, Node node) {
             unsigned depth = child->depth + !continues_chain;
             if (depth > node.depth) node.depth = depth;
         }
-    if (node.depth > MAX_NESTING)
-        fatal_at(context, node.span, "this is nested more than %d deep, the limit", MAX_NESTING);
+    limit_nesting(context, node.depth, node.span);
     return arena_copy(context->arena, &node, 1, sizeof node);
 }
 

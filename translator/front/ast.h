@@ -35,7 +35,8 @@ typedef enum {
     NODE_DECLARATION, /* type, items: declarators */
     NODE_DECLARATOR,  /* name, extents, value; a parameter also has a type */
     NODE_EXTENT,      /* value, null for `[]` */
-    NODE_IF,          /* condition, body, otherwise */
+    NODE_IF,          /* items: the first branch and each `else if`; otherwise */
+    NODE_BRANCH,      /* condition, body */
     NODE_LOOP,        /* items (the start of a `for`), condition, step, body, unroll */
     NODE_SWITCH,      /* condition, items */
     NODE_CASE,        /* value, null for `default` */
@@ -127,6 +128,7 @@ typedef struct {
 
 /* A copy of `node` in the arena. Nesting is capped here, so that walks of the tree may recurse. */
 Node *node_new(Context *context, Node node);
+void limit_nesting(Context *context, unsigned depth, Span span);
 NodeList node_append(NodeList list, Node *node);
 size_t node_count(const Node *first);
 

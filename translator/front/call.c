@@ -44,7 +44,6 @@ static void pass_extents(Checker *checker, const Instance *instance, Call call, 
 }
 
 Operand call_instance(Checker *checker, const Callee *callee, Instr **arguments, Call call) {
-    enum { CASUAL_STEPS = 2000 };
     Space *spaces = NEW_ARRAY(checker->arena, Space, call.count);
     for (size_t k = 0; k < call.count; k++) spaces[k] = arguments[k]->space;
     Instance *instance = instantiate(checker, callee, spaces, call.span);
@@ -54,9 +53,9 @@ Operand call_instance(Checker *checker, const Callee *callee, Instr **arguments,
     for (size_t k = 0; k < call.count; k++) operands[k] = arguments[k];
     pass_extents(checker, instance, call, operands);
 
-    Instr *result =
-        evaluate_call(checker->context, function, operands,
-                      checker->frame->needs_constant ? MAX_CONSTANT_STEPS : CASUAL_STEPS);
+    Instr *result = evaluate_call(checker->context, function, operands,
+                                  checker->frame->needs_constant, call.span);
+    if (!result && !function->is_library) spend(checker, function->expanded_size, call.span);
     checker->builder.span = call.span;
     return operand_of(result ? result : build_call(&checker->builder, function, operands),
                       call.span);
@@ -131,6 +130,14 @@ static Operand call_by_component(Checker *checker, const Symbol *overloads, Call
                       call.span);
 }
 
+/* The host knows min and max, but cannot call. */
+static Operand clamp(Checker *checker, Call call) {
+    Operand raised[] = {call_library(checker, (Call){"max", call.arguments, 2, call.span}),
+                        call.arguments[2]};
+    return failed(raised[0]) ? raised[0]
+                             : call_library(checker, (Call){"min", raised, 2, call.span});
+}
+
 /* `users` are the program's own functions of this name, none of which fits. */
 static Operand call_library_instead(Checker *checker, Call call, const Symbol *users) {
     const Symbol *overloads = library_symbol(checker, call.name);
@@ -142,6 +149,7 @@ static Operand call_library_instead(Checker *checker, Call call, const Symbol *u
                                      users);
     if (!match.callee.node) return report_no_match(checker, &call, users), failure();
 
+    if (checker->frame->in_extent && same_string(call.name, "clamp")) return clamp(checker, call);
     if (!match.gives_precision || call.precision || element_of(match.result) != TYPE(DOUBLE))
         return call_match(checker, &match, call);
     Pending pending = {finish_call,

@@ -44,7 +44,6 @@ struct Pending {
     Instr *branch;
     Operand *operands;
     size_t count;
-    unsigned depth;
 };
 
 /* ---- Names ---- */
@@ -133,7 +132,8 @@ void enter_frame(Checker *checker, Frame *frame, Span span);
 void leave_frame(Checker *checker);
 void open_scope(Checker *checker);
 void close_scope(Checker *checker);
-void descend(Checker *checker, Span span); /* undone by checker->depth-- */
+void spend(Checker *checker, size_t operations, Span span); /* against MAX_OPERATIONS */
+void descend(Checker *checker, Span span);                  /* undone by checker->depth-- */
 Symbol *declare_local(Checker *checker, SymbolKind kind, const char *name, Span span,
                       Operand operand);
 Symbol *declare_global(Checker *checker, Symbol model);
@@ -155,12 +155,10 @@ Symbol *library_symbol(Checker *checker, const char *name);
 void load_whole_library(Checker *checker);
 
 /* module.c, header.c */
-Source *add_source(Checker *checker, const char *path, const char *text, size_t length);
 Node *parse_text(Checker *checker, const char *name, const char *text, ParseGoal goal);
 void load_declarations(Checker *checker, Node *declarations, unsigned depth);
 void check_program(Checker *checker);
 void import_header(Checker *checker, const char *path, Span span);
-bool is_kernel(const Node *function);
 
 /* types.c */
 const Type *check_type(Checker *checker, Node *node);
@@ -263,6 +261,8 @@ typedef struct {
     Function *function;
     Formal *formals;
     bool is_being_checked;
+    unsigned
+        failed_call; /* the call_number in which it had errors; a later call reports them too */
 } Instance;
 
 /* template.c */

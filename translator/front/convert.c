@@ -43,12 +43,6 @@ Instr *require(Checker *checker, Instr *condition, Instr *value, Instr *bound, S
 /* ---- Types that operands meet in ---- */
 
 Operand defer(Checker *checker, Pending pending, const Type *type) {
-    for (size_t k = 0; k < pending.count; k++)
-        if (pending.operands[k].pending && pending.operands[k].pending->depth >= pending.depth)
-            pending.depth = pending.operands[k].pending->depth + 1;
-    if (pending.depth > MAX_NESTING)
-        fatal_at(checker->context, pending.span,
-                 "this untyped expression is more than %d deep, the limit", MAX_NESTING);
     pending.operands = arena_copy(checker->arena, pending.operands, pending.count, sizeof(Operand));
     return (Operand){.type = type,
                      .span = pending.span,

@@ -41,10 +41,6 @@ static Instr *build_zero_filled(Checker *checker, const Type *type, Instr **part
 }
 
 static Instr *array_value(Checker *checker, Node **cursor, const Type *type) {
-    if (type->count > MAX_TABLE_LENGTH)
-        return FAIL(checker, (*cursor)->span, "an initialised array has at most %d elements",
-                    MAX_TABLE_LENGTH)
-            .value;
     Instr **parts = NEW_ARRAY(checker->arena, Instr *, type->count);
     return fill_part(checker, cursor, type, 0, parts) ? build_zero_filled(checker, type, parts)
                                                       : NULL;
@@ -55,7 +51,7 @@ static Instr *fields_value(Checker *checker, Node *cursor, const Type *type) {
     for (unsigned k = 0; cursor; k++) {
         Node *value = cursor, *next = cursor->next;
         if (cursor->kind == NODE_FIELD_VALUE) {
-            for (k = 0; k < type->count && !same_string(part_name(type, k), cursor->name);) k++;
+            k = part_named(type, cursor->name);
             if (k == type->count)
                 return FAIL(checker, cursor->span, "%s has no field '%s'", type->name, cursor->name)
                     .value;
@@ -64,6 +60,7 @@ static Instr *fields_value(Checker *checker, Node *cursor, const Type *type) {
         if (k == type->count) return check_exhausted(checker, cursor, type), NULL;
         const Type *part = part_type(type, k);
         if (part->rank && value == cursor) {
+            spend(checker, part->count, cursor->span);
             parts[k] = array_value(checker, &value, part);
             next = value;
         } else {
@@ -83,6 +80,8 @@ Operand check_initialiser(Checker *checker, Node *node, const Type *type) {
         if (!check_exhausted(checker, node->items->next, type)) return failure();
         return check_initialiser(checker, node->items, type);
     }
+    limit_initialiser(checker->context, type, node->span);
+    spend(checker, type->count, node->span);
     Node *cursor = node;
     return operand_of(type->rank ? array_value(checker, &cursor, type)
                                  : fields_value(checker, node->items, type),
@@ -157,9 +156,7 @@ static Operand check_global(Checker *checker, const Symbol *symbol) {
     Operand value = initial_value(checker, declarator, type);
     if (failed(value)) return value;
     if (!is_known(value))
-        return FAIL(checker, declarator->value->span,
-                    "this cannot be computed at compile time, within the limit of %d steps",
-                    MAX_CONSTANT_STEPS);
+        return FAIL(checker, declarator->value->span, "this cannot be computed at compile time");
     return constant_operand(checker, declarator, value);
 }
 

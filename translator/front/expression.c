@@ -187,6 +187,10 @@ Operand apply_written(Checker *checker, const Node *node, Operand a, Operand b) 
 static Operand check_binary(Checker *checker, Node *node) {
     LIST(Node *) chain = {0};
     for (; node->kind == NODE_BINARY; node = node->left) PUSH(checker->arena, chain, node);
+    if (chain.count > MAX_CHAIN)
+        fatal_at(checker->context, node->span,
+                 "this expression has more than %d operators in a row, the limit", MAX_CHAIN);
+    spend(checker, chain.count, node->span);
     Operand left = check_value(checker, node);
     while (chain.count) {
         node = chain.items[--chain.count];

@@ -62,6 +62,7 @@ static void check_body(Checker *checker, const Callee *callee, const Space *spac
                  node->name);
     }
     summarise(function);
+    limit_depth(checker->context, function);
 }
 
 Instance *instantiate(Checker *checker, const Callee *callee, const Space *spaces, Span site) {
@@ -77,7 +78,8 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
         suggest(context, "write it as a loop");
         return NULL;
     }
-    if (*slot) return *slot;
+    if (*slot && !(*slot)->failed_call) return *slot;
+    if (*slot && (*slot)->failed_call == context->call_number) return context->error_count++, NULL;
     if (checker->instances.count > MAX_INSTANCES)
         fatal_at(context, site, "the program needs more than %d functions, the limit",
                  MAX_INSTANCES);
@@ -107,8 +109,9 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     context->instance_site = outer_site;
 
     instance->is_being_checked = false;
-    if (context->error_count > errors) return *slot = NULL;
-    return instance;
+    if (context->error_count == errors) return instance;
+    instance->failed_call = context->call_number;
+    return NULL;
 }
 
 Function *library_group_function(Checker *checker, const char *name, const Type *type,

@@ -150,7 +150,7 @@ Names default_instances(Checker *checker, bool skips_constants) {
             const char *name = instance_name(checker, &callee);
             if (names.count == MAX_INSTANCES)
                 fatal_at(checker->context, callee.node->span,
-                         "this makes more than %d instances, the limit", MAX_INSTANCES);
+                         "the program needs more than %d kernels, the limit", MAX_INSTANCES);
             PUSH(checker->arena, names, name);
         } while (next_instance(&callee));
     }

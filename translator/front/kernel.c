@@ -37,8 +37,8 @@ static kdsl_formula host_formula(Checker *checker, const Instr *value, Span span
     if (formula) return formula->postfix;
     error_at(checker->context, span, "the host cannot work out this length before the launch");
     suggest(checker->context,
-            "use integer arithmetic on extents, constants and scalar parameters, with 1 << k for "
-            "2**k and no function of your own; or pass the length as a parameter");
+            "use integer arithmetic on extents, constants and scalar parameters, with no function "
+            "of your own; or pass the length as a parameter");
     return (kdsl_formula){0};
 }
 
@@ -118,8 +118,6 @@ static void start_items(Checker *checker, Node *ranges) {
     Builder *builder = &checker->builder;
     Kernel *kernel = checker->frame->kernel;
     unsigned count = (unsigned)node_count(ranges), k = 0;
-    if (count > KDSL_MAX_RANK)
-        error_at(checker->context, ranges->span, "a kernel has at most %d indices", KDSL_MAX_RANK);
     Instr **bounds = NEW_ARRAY(checker->arena, Instr *, count);
     kdsl_formula *formulas = NEW_ARRAY(checker->arena, kdsl_formula, count);
     for (Node *range = ranges; range; range = range->next, k++) {
@@ -168,11 +166,14 @@ static int64_t declare_group(Checker *checker, const Node *range, bool is_first)
 }
 
 static void check_clauses(Checker *checker, Node *clause) {
+    FOR_NODES (each, clause)
+        if (node_count(each->items) > KDSL_MAX_RANK)
+            fatal_at(checker->context, each->items->span, "a clause has at most %d indices",
+                     KDSL_MAX_RANK);
     bool has_over = clause && same_string(clause->name, "over");
     start_items(checker, has_over ? clause->items : NULL);
     if (has_over) clause = clause->next;
-    if (clause && same_string(clause->name, "group") &&
-        node_count(clause->items) <= KDSL_MAX_RANK) {
+    if (clause && same_string(clause->name, "group")) {
         checker->frame->kernel->group_size = (uint32_t)declare_group(checker, clause->items, true);
         clause = clause->next;
     }
@@ -189,6 +190,9 @@ Kernel *check_kernel(Checker *checker, const Callee *callee, bool is_trial) {
     Kernel **slot =
         (Kernel **)map_slot(checker->arena, &checker->kernel_instances, key.bytes, key.length);
     if (*slot) return *slot;
+    if (checker->kernel_instances.count > MAX_INSTANCES)
+        fatal_at(context, node->span, "the program needs more than %d kernels, the limit",
+                 MAX_INSTANCES);
 
     size_t errors = context->error_count;
     Kernel *kernel = NEW(checker->arena, Kernel);
@@ -197,7 +201,8 @@ Kernel *check_kernel(Checker *checker, const Callee *callee, bool is_trial) {
     *kernel->function = (Function){.name = node->name,
                                    .instance = name + strlen(node->name),
                                    .span = node->span,
-                                   .result = TYPE(VOID)};
+                                   .result = TYPE(VOID),
+                                   .is_kernel = true};
     kernel->signature.name = name;
     kernel->signature.file = node->span.source->path;
     kernel->signature.line = span_position(checker->arena, node->span).line;
@@ -215,6 +220,7 @@ Kernel *check_kernel(Checker *checker, const Callee *callee, bool is_trial) {
     check_clauses(checker, node->clauses);
     make_parameters_assignable(checker, node);
     check_statements(checker, node->body->items);
+    limit_depth(context, kernel->function);
     context->instance_name = NULL;
     leave_frame(checker);
 

@@ -8,7 +8,7 @@ typedef struct {
     bool is_loading;
 } Import;
 
-bool is_kernel(const Node *function) {
+static bool is_kernel(const Node *function) {
     return function->type->kind == NODE_NAME && same_string(function->type->name, "kernel");
 }
 
@@ -21,7 +21,7 @@ static Source *new_source(Checker *checker, const char *path, const char *text, 
     return arena_copy(checker->arena, &source, 1, sizeof source);
 }
 
-Source *add_source(Checker *checker, const char *path, const char *text, size_t length) {
+static Source *add_source(Checker *checker, const char *path, const char *text, size_t length) {
     PUSH(checker->arena, checker->files, (ProgramFile){path, text, length});
     return new_source(checker, path, text, length);
 }
@@ -42,18 +42,19 @@ static void load_source(Checker *checker, Source *source, unsigned depth) {
 static void load_path(Checker *checker, const char *path, Span site, unsigned depth) {
     Context *context = checker->context;
     struct stat file;
-    size_t length;
-    const char *text = stat(path, &file) == 0 ? read_file(checker->arena, path, &length) : NULL;
-    if (!text) {
-        error_at(context, site, "cannot read %s: %s", path, strerror(errno));
-        return;
-    }
+    if (stat(path, &file) != 0) file = (struct stat){0}; /* reading will say why */
     uint64_t identity[] = {file.st_dev, file.st_ino};
     Import **import =
         (Import **)map_slot(checker->arena, &checker->imports, identity, sizeof identity);
     if (*import) {
         if ((*import)->is_loading)
             error_at(context, site, "import cycle: %s is already being imported", path);
+        return;
+    }
+    size_t length;
+    const char *text = read_file(checker->arena, path, &length);
+    if (!text) {
+        error_at(context, site, "cannot read %s: %s", path, strerror(errno));
         return;
     }
     *import = NEW(checker->arena, Import);
@@ -140,6 +141,9 @@ static void load_kernel(Checker *checker, Node *node) {
 
 void load_declarations(Checker *checker, Node *declarations, unsigned depth) {
     FOR_NODES (node, declarations) {
+        if (node->kind == NODE_FUNCTION && node_count(node->items) > MAX_PARAMETERS)
+            fatal_at(checker->context, node->span, "'%s' has more than %d parameters, the limit",
+                     node->name, MAX_PARAMETERS);
         if (node->kind == NODE_IMPORT)
             load_import(checker, node, depth);
         else if (node->kind == NODE_DECLARATION)

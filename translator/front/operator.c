@@ -160,11 +160,8 @@ static Operand apply_to_complex(Checker *checker, Operator op, Operand a, Operan
     return operand_of(build_make(builder, type, parts), span);
 }
 
-static Operand apply_with_precision(Checker *checker, const Pending *pending,
+static Operand apply_with_precision(Checker *checker, Operator op, Operand a, Operand b, Span span,
                                     const Type *precision) {
-    Operator op = pending->op;
-    Operand a = pending->operands[0], b = pending->operands[1];
-    Span span = pending->span;
     checker->builder.span = span;
     a = convert(checker, a, with_precision(a.type, precision));
     bool keeps_whole =
@@ -180,6 +177,21 @@ static Operand apply_with_precision(Checker *checker, const Pending *pending,
         operand_of(build_binary(&checker->builder, op_for(op), 0, a.value, b.value), span);
     result.fraction = fraction_result(op, fraction_of(a), fraction_of(b));
     return result;
+}
+
+/* A long sum of untyped terms waits as a chain down its left side, which is walked in a loop. */
+static Operand finish_binary(Checker *checker, const Pending *last, const Type *precision) {
+    LIST(const Pending *) chain = {0};
+    for (const Pending *link = last; link && link->finish == finish_binary;
+         link = link->operands[0].pending)
+        PUSH(checker->arena, chain, link);
+    Operand left = chain.items[chain.count - 1]->operands[0];
+    while (chain.count) {
+        const Pending *link = chain.items[--chain.count];
+        left =
+            apply_with_precision(checker, link->op, left, link->operands[1], link->span, precision);
+    }
+    return left;
 }
 
 static bool accepts(Operator op, const Type *a, const Type *b) {
@@ -203,11 +215,11 @@ Operand apply_binary(Checker *checker, Operator op, Operand a, Operand b, Span s
     if (type_is(element_of(a.type), WHOLES) && type_is(element_of(b.type), WHOLES))
         return apply_to_vectors(checker, op, a, b, span);
 
-    Pending operation = {apply_with_precision, span, op, .operands = operands, .count = 2};
     const Type *precision = precision_of(operands, 2);
     bool is_test = op != OPERATOR_POWER && is_comparison(op_for(op));
     if (precision || is_test)
-        return apply_with_precision(checker, &operation, precision ? precision : TYPE(DOUBLE));
+        return apply_with_precision(checker, op, a, b, span, precision ? precision : TYPE(DOUBLE));
+    Pending operation = {finish_binary, span, op, .operands = operands, .count = 2};
     return untyped_result(checker, operation,
                           with_precision(a.type->count ? a.type : b.type, TYPE(DOUBLE)));
 }

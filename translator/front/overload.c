@@ -86,6 +86,7 @@ void report_no_match(Checker *checker, const Call *call, const Symbol *users) {
 static bool takes_the_same(Checker *checker, Node *a, Node *b) {
     Node *x = a->items, *y = b->items;
     for (; x && y; x = x->next, y = y->next) {
+        spend(checker, 1, x->span);
         Formal first = formal_of(checker, x), second = formal_of(checker, y);
         if (first.type != second.type || first.rank != second.rank) return false;
     }

@@ -153,9 +153,8 @@ Operand check_member(Checker *checker, Node *node) {
     if (whole.pending) whole = settled(checker, whole);
     const Type *type = whole.type;
     if (failed(whole)) return whole;
-    for (unsigned k = 0; k < type->count && !type->rank; k++)
-        if (same_string(part_name(type, k), node->name))
-            return select_part(checker, whole, k, node->span);
+    unsigned part = part_named(type, node->name);
+    if (part < type->count) return select_part(checker, whole, part, node->span);
 
     static const char *const letters[] = {[2] = "xy", [3] = "xyz", [4] = "xyzw"};
     size_t length = strlen(node->name);

@@ -1,5 +1,6 @@
 /* `**`: picks the library routine that suits what is known of the exponent. */
 #include "front/check.h"
+#include "ir/formula.h"
 
 static Operand fold_untyped(Checker *checker, Wide base, Wide exponent, Span span) {
     if (exponent > 65) exponent = 64 + (exponent & 1); /* only 0, 1 and -1 get this far */
@@ -8,6 +9,23 @@ static Operand fold_untyped(Checker *checker, Wide base, Wide exponent, Span spa
         if (__builtin_mul_overflow(power, base, &power))
             return FAIL(checker, span, "this constant does not fit in 64 bits");
     return untyped_integer(checker, power, span);
+}
+
+/* The host can multiply and shift, but not call. The result has no type if neither will do. */
+static Operand raise_on_host(Checker *checker, Operand base, Operand exponent, Span span) {
+    if (is_known(exponent) && wide_value(exponent.value) < 64) {
+        Operand power = untyped_integer(checker, 1, span);
+        for (Wide k = 0; k < wide_value(exponent.value); k++)
+            power = apply_binary(checker, OPERATOR_MULTIPLY, power, base, span);
+        return power;
+    }
+    int64_t radix = is_known(base) ? base.value->scalar.integer : 0;
+    if (radix < 2 || (radix & (radix - 1))) return (Operand){0};
+    Builder *builder = &checker->builder;
+    Instr *doublings = build_binary(builder, OP_MULTIPLY, NO_WRAP,
+                                    long_constant(checker, __builtin_ctzll((uint64_t)radix)),
+                                    build_convert(builder, TYPE(LONG), exponent.value));
+    return operand_of(build_power_of_two(builder, doublings), span);
 }
 
 Operand raise_integer(Checker *checker, Operand base, Operand exponent, Span span) {
@@ -22,12 +40,9 @@ Operand raise_integer(Checker *checker, Operand base, Operand exponent, Span spa
     if (base.is_untyped && exponent.is_untyped)
         return fold_untyped(checker, wide_value(base.value), wide_value(count), span);
 
-    if (checker->frame->in_extent && is_known(exponent) && wide_value(count) < 64) {
-        Operand power = untyped_integer(checker, 1, span); /* the host can multiply, but not call */
-        for (Wide k = 0; k < wide_value(count); k++)
-            power = apply_binary(checker, OPERATOR_MULTIPLY, power, base, span);
-        return power;
-    }
+    Operand power =
+        checker->frame->in_extent ? raise_on_host(checker, base, exponent, span) : (Operand){0};
+    if (power.type) return power;
 
     const Type *type = common_integer(base, exponent);
     Operand arguments[] = {convert(checker, base, type ? type : promoted(base.type)),

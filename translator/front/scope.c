@@ -2,10 +2,16 @@
 #include "front/check.h"
 #include "front/habits.h"
 
+void spend(Checker *checker, size_t operations, Span span) {
+    count_operations(checker->context, &checker->context->operations, operations, span);
+}
+
 void descend(Checker *checker, Span span) {
-    if (++checker->depth > 2 * MAX_NESTING)
-        fatal_at(checker->context, span, "calls and expressions nest more than %d deep, the limit",
-                 2 * MAX_NESTING);
+    spend(checker, 1, span);
+    if (++checker->depth > MAX_CHECKER_DEPTH)
+        fatal_at(checker->context, span,
+                 "with what it uses before its definition, this nests more than %d deep, the limit",
+                 MAX_CHECKER_DEPTH);
     checker->builder.span = span;
 }
 

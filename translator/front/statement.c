@@ -32,19 +32,39 @@ static void check_expressions(Checker *checker, Node *first) {
     FOR_NODES (node, first) check_expression(checker, node);
 }
 
+/* A long chain of `else if` would nest too deeply, so its branches stand side by side in a scope
+ * that each leaves. */
 static void check_if(Checker *checker, Node *node) {
-    Instr *condition = check_condition(checker, node->condition);
-    Node *sides[] = {node->body, node->otherwise};
-    if (!is_constant(condition)) {
-        Instr *branch = BUILD(&checker->builder, IF, condition);
-        for (unsigned k = 0; k < 2; k++) check_scoped(checker, sides[k], &branch->blocks[k]);
-        return;
+    enum { MOST_NESTED = 24 };
+    Builder *builder = &checker->builder;
+    Discarded outer = {builder->block, checker->frame->is_dead};
+    Instr *scope = NULL;
+    if (node_count(node->items) > MOST_NESTED) {
+        scope = build(builder, (Instr){.op = OP_SCOPE});
+        builder->block = scope->blocks;
     }
-    check_scoped(checker, sides[!condition->scalar.integer], checker->builder.block);
-    if (checker->frame->is_library) return;
-    Discarded discarded = start_discarding(checker);
-    check_scoped(checker, sides[condition->scalar.integer], checker->builder.block);
-    stop_discarding(checker, discarded);
+    bool skips_dead = checker->frame->is_library, is_decided = false;
+    for (Node *branch = node->items; branch && !(is_decided && skips_dead); branch = branch->next) {
+        builder->span = branch->span;
+        Instr *condition = check_condition(checker, branch->condition);
+        if (is_integer_constant(condition, true)) {
+            check_scoped(checker, branch->body, builder->block);
+            start_discarding(checker);
+            is_decided = true;
+        } else if (!is_constant(condition)) {
+            Block *sides = BUILD(builder, IF, condition)->blocks;
+            builder->block = &sides[THEN];
+            check_scoped(checker, branch->body, builder->block);
+            if (scope && block_continues(builder->block)) build_jump(builder, OP_BREAK, scope);
+            builder->block = scope ? sides->owner->parent : &sides[ELSE_BLOCK];
+        } else if (!skips_dead) {
+            Discarded discarded = start_discarding(checker);
+            check_scoped(checker, branch->body, builder->block);
+            stop_discarding(checker, discarded);
+        }
+    }
+    if (!(is_decided && skips_dead)) check_scoped(checker, node->otherwise, builder->block);
+    stop_discarding(checker, outer);
 }
 
 static Instr loop_model(Checker *checker, const Node *node) {

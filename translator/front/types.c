@@ -88,8 +88,6 @@ static const Type *array_type(Checker *checker, const Type *element, Node *exten
     }
     if (length < 1 && checker->frame->is_dead) length = 1;
     if (length < 1) return TYPE_FAIL(checker, extent->span, "an array needs at least one element");
-    if (element->rank == KDSL_MAX_RANK)
-        return TYPE_FAIL(checker, extent->span, "an array has at most %d axes", KDSL_MAX_RANK);
     const Type *array = array_of(checker->arena, element, length);
     return array ? array
                  : TYPE_FAIL(checker, extent->span, "this array is over %d MiB, the limit",
@@ -99,6 +97,9 @@ static const Type *array_type(Checker *checker, const Type *element, Node *exten
 const Type *check_extents(Checker *checker, const Type *element, const Node *declarator) {
     if (element == TYPE(VOID))
         return TYPE_FAIL(checker, declarator->span, "'%s' cannot be void", declarator->name);
+    if (element->rank + node_count(declarator->extents) > KDSL_MAX_RANK)
+        return TYPE_FAIL(checker, declarator->extents->span, "an array has at most %d axes",
+                         KDSL_MAX_RANK);
     return array_type(checker, element, declarator->extents, declarator->value);
 }
 
@@ -124,10 +125,8 @@ static const Type *check_struct(Checker *checker, Node *node, const char *name) 
     if (has_bad_field || checker->context->error_count > errors) return TYPE(ERROR);
     if (!fields.count) return TYPE_FAIL(checker, node->span, "a struct needs at least one field");
     const Type *type = struct_of(checker->arena, name, fields.items, (uint32_t)fields.count);
-    if (!type || type->depth > MAX_NESTING)
-        return TYPE_FAIL(checker, node->span, "this struct is over %d MiB or %d deep, the limits",
-                         MAX_OBJECT_SIZE >> 20, MAX_NESTING);
-    return type;
+    const char *excess = struct_excess(checker->arena, type);
+    return excess ? TYPE_FAIL(checker, node->span, "this struct %s", excess) : type;
 }
 
 /* An enum is an int, and its names are untyped constants. */

@@ -1,26 +1,31 @@
 /* Makes instructions. */
 #include "ir/build.h"
 
-Instr *instr_new(Context *context, const Instr *model) {
-    if (++context->instructions > MAX_INSTRUCTIONS)
-        fatal_at(context, model->span, "the program expands to more than %d operations, the limit",
-                 MAX_INSTRUCTIONS);
-    Instr *instr = NEW(context->arena, Instr);
+static Instr *instr_in(Arena *arena, const Instr *model) {
+    Instr *instr = NEW(arena, Instr);
     *instr = (Instr){
         .op = model->op,
         .space = model->space,
         .flags = model->flags,
         .is_declared = model->is_declared,
         .count = model->count,
-        .operands = arena_copy(context->arena, model->operands, model->count, sizeof(Instr *)),
+        .operands = arena_copy(arena, model->operands, model->count, sizeof(Instr *)),
         .type = model->type,
         .scalar = model->scalar,
         .name = model->name,
         .span = model->span,
     };
-    if (block_count(instr)) instr->blocks = NEW_ARRAY(context->arena, Block, block_count(instr));
+    if (block_count(instr)) instr->blocks = NEW_ARRAY(arena, Block, block_count(instr));
     for (unsigned k = 0; k < block_count(instr); k++) instr->blocks[k].owner = instr;
     return instr;
+}
+
+Instr *instr_new(Context *context, const Instr *model) {
+    return instr_in(context->arena, model);
+}
+
+static Arena *memory_of(const Builder *builder) {
+    return builder->memory ? builder->memory : builder->context->arena;
 }
 
 Instr *parameter_new(Context *context, Function *function, const char *name, const Type *type,
@@ -70,7 +75,7 @@ static Instr **known_slot(Builder *builder, const Instr *instr) {
         key[FIXED] = (uintptr_t)instr->operands[1];
         key[FIXED + 1] = (uintptr_t)instr->operands[0];
     }
-    return (Instr **)map_slot(builder->context->arena, builder->known, key,
+    return (Instr **)map_slot(builder->known->memory, &builder->known->values, key,
                               (FIXED + instr->count) * sizeof *key);
 }
 
@@ -86,6 +91,7 @@ Instr *build(Builder *builder, Instr model) {
         !is_integer_constant(model.operands[1], -1))
         model.flags |= NO_WRAP;
     if (!model.span.source) model.span = builder->span;
+    count_operations(builder->context, &builder->count, 1, model.span);
 
     bool has_constant_operands = model.count > 0 && may_fold(builder->context, model.op);
     for (unsigned k = 0; k < model.count; k++)
@@ -96,7 +102,7 @@ Instr *build(Builder *builder, Instr model) {
 
     Instr **known = known_slot(builder, &model);
     if (known && *known && (*known)->parent->is_open) return *known;
-    Instr *instr = instr_new(builder->context, &model);
+    Instr *instr = instr_in(memory_of(builder), &model);
     block_insert(builder->block, NULL, instr);
     if (known) *known = instr;
     return instr;

@@ -8,10 +8,17 @@
 __extension__ typedef __int128 Wide __attribute__((aligned(8)));
 
 typedef struct {
+    Arena *memory;
+    Map values;
+} KnownValues;
+
+typedef struct {
     Context *context;
     Block *block; /* instructions go at its end */
     Span span;
-    Map *known; /* if set, a pure value that is already visible is used again */
+    KnownValues *known; /* if set, a pure value that is already visible is used again */
+    size_t count;       /* of operations asked for */
+    Arena *memory;      /* for instructions, if not the context's */
 } Builder;
 
 Instr *constant_of(Context *context, const Type *type, Scalar scalar);
@@ -19,6 +26,7 @@ Instr *constant_integer(Context *context, const Type *type, int64_t integer); /*
 Instr *constant_real(Context *context, const Type *type, double real);        /* rounds */
 Instr *constant_aggregate(Context *context, const Type *type, Instr *const *parts);
 Instr *constant_zero(Context *context, const Type *type);
+void limit_initialiser(Context *context, const Type *type, Span span); /* MAX_TABLE_LENGTH */
 Instr *constant_bool(Context *context, bool truth);
 Wide wide_value(const Instr *constant);
 Wide wide_maximum(const Type *type);
@@ -73,8 +81,9 @@ typedef struct {
 CountedLoop build_counted_loop(Builder *builder, const char *name, Instr *first, Instr *end,
                                Instr *step);
 
-/* The result of a call with constant arguments, or null if it has effects, fails a check or
- * takes more than `steps` operations. */
-Instr *evaluate_call(Context *context, Function *function, Instr *const *arguments, size_t steps);
+/* The result of a call with constant arguments, or null if it has effects or fails a check. One
+ * that the program needs at `site` may take long, and is an error past MAX_CONSTANT_STEPS. */
+Instr *evaluate_call(Context *context, Function *function, Instr *const *arguments, bool is_needed,
+                     Span site);
 
 #endif

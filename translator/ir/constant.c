@@ -38,10 +38,17 @@ Instr *constant_aggregate(Context *context, const Type *type, Instr *const *part
                                        .operands = (Instr **)parts});
 }
 
+void limit_initialiser(Context *context, const Type *type, Span span) {
+    if (type->all_elements > MAX_TABLE_LENGTH)
+        fatal_at(context, span, "a value of %s has more than %d elements, the limit", type->name,
+                 MAX_TABLE_LENGTH);
+}
+
 Instr *constant_zero(Context *context, const Type *type) {
     /* Scalars and aggregates alike are kept under the key of an all-zero scalar. */
     Instr *zero = constant_of(context, type, (Scalar){0});
     if (zero->count == type->count) return zero;
+    limit_initialiser(context, type, (Span){0});
     zero->operands = NEW_ARRAY(context->arena, Instr *, type->count);
     for (unsigned k = 0; k < type->count; k++)
         zero->operands[k] = constant_zero(context, part_type(type, k));

@@ -13,21 +13,25 @@ typedef union {
     Cell *cell; /* for a reference to an array, that of its first element */
 } Result;
 
+enum { CASUAL_STEPS = 2000 }; /* for a result that would only save time on the device */
+
 typedef struct {
     Context *context;
     size_t steps_left;
-    Map results;       /* by instruction: nothing is recursive */
     const Instr *jump; /* the break, continue or return under way */
-    bool has_failed;
+    bool has_failed, has_run_out;
 } Machine;
 
+/* Nothing is recursive, so one result for each instruction serves every call. */
 static Result *result_slot(Machine *machine, const Instr *instr) {
     Arena *arena = machine->context->arena;
-    return (Result *)map_slot(arena, &machine->results, (const void *)&instr, sizeof(Instr *));
+    return (Result *)map_slot(arena, &machine->context->results, (const void *)&instr,
+                              sizeof(Instr *));
 }
 
 static bool spend(Machine *machine, size_t steps) {
-    machine->has_failed |= steps > machine->steps_left;
+    machine->has_run_out |= steps > machine->steps_left;
+    machine->has_failed |= machine->has_run_out;
     if (!machine->has_failed) machine->steps_left -= steps;
     return !machine->has_failed;
 }
@@ -110,9 +114,11 @@ static Result run(Machine *machine, const Instr *instr) {
     Result a = {0}, b = {0}, none = {0};
     if (instr->count > 0) a = result_of(machine, instr->operands[0]);
     if (instr->count > 1) b = result_of(machine, instr->operands[1]);
+    const Type *moved = instr->op == OP_STORE ? instr->operands[1]->type : instr->type;
+    if (!instr->space || instr->op == OP_VARIABLE)
+        if (!spend(machine, moved->all_elements)) return none;
     switch (instr->op) {
     case OP_VARIABLE:
-        if (!spend(machine, instr->type->size / 4)) return none;
         return (Result){.cell =
                             cell_holding(machine, constant_zero(machine->context, instr->type))};
     case OP_ELEMENT: return (Result){.cell = a.cell + b.value->scalar.integer};
@@ -148,13 +154,21 @@ static void run_block(Machine *machine, const Block *block) {
     }
 }
 
-Instr *evaluate_call(Context *context, Function *function, Instr *const *arguments, size_t steps) {
+Instr *evaluate_call(Context *context, Function *function, Instr *const *arguments, bool is_needed,
+                     Span site) {
     if (function->effects & (WRITES | PRINTS | COLLECTIVE | VARIES)) return NULL;
+    if (!is_needed && context->constant_steps > MAX_CONSTANT_STEPS / 2) return NULL;
+    size_t steps = is_needed ? MAX_CONSTANT_STEPS - context->constant_steps : CASUAL_STEPS;
     Machine machine = {.context = context, .steps_left = steps};
     for (size_t k = 0; k < function->parameters.count; k++) {
         if (!is_constant(arguments[k]) && arguments[k]->op != OP_TABLE) return NULL;
         *result_slot(&machine, function->parameters.items[k]) = result_of(&machine, arguments[k]);
     }
     Instr *result = run_function(&machine, function);
+    context->constant_steps += steps - machine.steps_left;
+    if (is_needed && machine.has_run_out)
+        fatal_at(context, site,
+                 "the program's constants take more than %d steps to compute, the limit",
+                 MAX_CONSTANT_STEPS);
     return machine.has_failed ? NULL : result;
 }

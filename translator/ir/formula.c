@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 enum { MAX_STEPS = 512 };
-enum { LOOSE, COMPARISON, SUM, PRODUCT, ATOM };
+enum { LOOSE, COMPARISON, SUM, PRODUCT, POWER, ATOM };
 
 static const struct {
     const char *spelling;
@@ -96,6 +96,7 @@ bool is_formula_step(const Instr *value) {
     case OP_DIVIDE:
     case OP_FLOOR_DIVIDE:
     case OP_CEIL_DIVIDE: return (value->flags & NO_WRAP) || type_is(value->type, UNSIGNED);
+    case OP_NOT: return !type_is(value->type, UNSIGNED);
     case OP_SELECT: return true;
     default: return is_comparison(value->op) || operation_for(value->op);
     }
@@ -116,6 +117,33 @@ static const Formula *argument(Arena *arena, const Instr *value) {
     return leaf(arena, step, string_printf(arena, "%s%s", value->name, path));
 }
 
+/* Any other exponent becomes a shift by 63, which overflows. */
+Instr *build_power_of_two(Builder *builder, Instr *exponent) {
+    Instr *most = constant_integer(builder->context, TYPE(LONG), 63);
+    Instr *count =
+        BUILD(builder, MAX, exponent, constant_integer(builder->context, TYPE(LONG), -1));
+    count = BUILD(builder, AND, BUILD(builder, MIN, count, most), most);
+    return build_binary(builder, OP_SHIFT_LEFT, NO_WRAP,
+                        constant_integer(builder->context, TYPE(LONG), 1), count);
+}
+
+static const Instr *first_operand(const Instr *value, Op op, int64_t second) {
+    bool matches = value && value->op == op && is_integer_constant(value->operands[1], second);
+    return matches ? value->operands[0] : NULL;
+}
+
+/* A shift from build_power_of_two reads as it was written. */
+static const Formula *respelled(Arena *arena, const Formula *formula, const Instr *shift) {
+    const Instr *exponent = first_operand(
+        first_operand(first_operand(shift->operands[1], OP_AND, 63), OP_MIN, 63), OP_MAX, -1);
+    if (!formula || !exponent || !is_integer_constant(shift->operands[0], 1)) return formula;
+    Formula *power = arena_copy(arena, formula, 1, sizeof *formula);
+    power->postfix.text =
+        string_printf(arena, "2**%s", operand_text(arena, formula_of(arena, exponent), POWER + 1));
+    power->precedence = POWER;
+    return power;
+}
+
 static const Formula *formula_within(Arena *arena, const Instr *value, int *budget) {
     if (--*budget < 0 || !type_is(value->type, WHOLES) || !is_formula_step(value)) return NULL;
     if (is_constant(value)) return formula_constant(arena, value->scalar.integer);
@@ -126,6 +154,12 @@ static const Formula *formula_within(Arena *arena, const Instr *value, int *budg
     const Formula *zero = formula_constant(arena, 0);
     switch (value->op) {
     case OP_CONVERT: return a;
+    case OP_SHIFT_LEFT:
+        return respelled(arena, formula_binary(arena, KDSL_SHIFT_LEFT, a, b), value);
+    case OP_NOT:
+        return value->type == TYPE(BOOL)
+                   ? formula_binary(arena, KDSL_EQUAL, a, zero)
+                   : formula_binary(arena, KDSL_BIT_XOR, a, formula_constant(arena, -1));
     case OP_NEGATE: return formula_binary(arena, KDSL_SUBTRACT, zero, a);
     case OP_ABS:
         return formula_binary(arena, KDSL_MAXIMUM, a,

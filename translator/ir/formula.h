@@ -2,7 +2,7 @@
 #ifndef KDSL_FORMULA_H
 #define KDSL_FORMULA_H
 
-#include "ir/ir.h"
+#include "ir/build.h"
 
 typedef struct {
     kdsl_formula postfix;
@@ -18,5 +18,8 @@ const Formula *formula_binary(Arena *arena, kdsl_operation operation, const Form
 
 /* Whether `value` has a formula, given that its operands do. */
 bool is_formula_step(const Instr *value);
+
+/* 2**exponent, whose formula has no value unless the exponent is from 0 to 62. */
+Instr *build_power_of_two(Builder *builder, Instr *exponent);
 
 #endif

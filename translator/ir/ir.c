@@ -165,7 +165,7 @@ bool uses_doubles(const Instr *instr) {
 void summarise(Function *function) {
     uint64_t deepest_call = 0;
     function->effects = 0;
-    function->size = function->private_size = 0;
+    function->size = function->expanded_size = function->private_size = 0;
     function->uses_doubles = function->has_guard = false;
     for (size_t k = 0; k < function->parameters.count; k++)
         function->uses_doubles |= uses_doubles(function->parameters.items[k]);
@@ -176,6 +176,8 @@ void summarise(Function *function) {
             function->private_size += instr->type->size;
         if (instr->op == OP_CALL && instr->callee->private_size > deepest_call)
             deepest_call = instr->callee->private_size;
+        if (instr->op == OP_CALL && !instr->callee->is_library)
+            function->expanded_size += instr->callee->expanded_size;
         unsigned effects = effects_of(instr) & ~(unsigned)(JUMPS | PINNED);
         if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED) effects |= COLLECTIVE;
         if (!(effects & COLLECTIVE) && !touches_callers_memory(instr))
@@ -183,5 +185,25 @@ void summarise(Function *function) {
         function->effects |= effects;
         function->size += instr->op != OP_EXTRACT && instr->op != OP_MAKE && instr->op != OP_RETURN;
     }
+    function->expanded_size += function->size;
     function->private_size += deepest_call;
+}
+
+static void measure_depth(Context *context, Function *function, const Block *block,
+                          unsigned depth) {
+    FOR_INSTRS (instr, block) {
+        if (instr->op != OP_CALL && !instr->blocks) continue;
+        unsigned inner = depth + 1 + (instr->op == OP_CALL ? instr->callee->depth : 0);
+        if (inner > MAX_BLOCK_DEPTH)
+            fatal_at(context, instr->span,
+                     "branches, loops and calls nest more than %d deep here, the limit",
+                     MAX_BLOCK_DEPTH);
+        if (inner > function->depth) function->depth = inner;
+        for (unsigned k = 0; k < block_count(instr); k++)
+            measure_depth(context, function, &instr->blocks[k], inner);
+    }
+}
+
+void limit_depth(Context *context, Function *function) {
+    measure_depth(context, function, &function->body, 0);
 }

@@ -82,14 +82,18 @@ struct Function {
     const Type *result;
     LIST(Instr *) parameters;
     Block body;
-    bool is_library, always_inline;
+    bool is_library, always_inline, is_kernel;
+    Arena *draft_memory; /* of a kernel on its way through the passes: holds its instructions */
+    Function *older_draft;
 
     /* Set by summarise. */
     unsigned effects;
     size_t size;           /* in operations */
+    size_t expanded_size;  /* with those of the program's functions that it calls */
     uint64_t private_size; /* bytes of arrays, with those of its deepest call */
     bool uses_doubles, has_guard;
 
+    unsigned depth;                  /* set by limit_depth */
     Function *simplified, *finished; /* made when a pass first needs them */
 };
 
@@ -163,6 +167,9 @@ void block_move(Instr *first, Block *to, Instr *before); /* `first` and all that
 void count_uses(Function *function);
 bool uses_doubles(const Instr *instr);
 void summarise(Function *function);
+
+/* Abandons the work if blocks and calls nest more than MAX_BLOCK_DEPTH deep. */
+void limit_depth(Context *context, Function *function);
 
 /* As text, with the functions it calls. */
 void dump_function(Text *text, Function *function, Map *dumped);

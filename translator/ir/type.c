@@ -61,6 +61,10 @@ const Type *builtin_type_named(const char *name) {
     return NULL;
 }
 
+static uint64_t elements_in(const Type *type) {
+    return type->all_elements ? type->all_elements : 1;
+}
+
 const Type *array_of(Arena *arena, const Type *element, int64_t length) {
     if (length > MAX_OBJECT_SIZE / element->size) return NULL;
     uint32_t *shape = NEW_ARRAY(arena, uint32_t, element->rank + 1);
@@ -77,6 +81,8 @@ const Type *array_of(Arena *arena, const Type *element, int64_t length) {
         .rank = element->rank + 1,
         .shape = shape,
         .contents = 1U << element->kind | element->contents,
+        .all_elements = shape[0] * elements_in(element),
+        .all_fields = element->all_fields,
         .depth = element->depth,
     };
     Text name = {.arena = arena};
@@ -96,15 +102,27 @@ Type *struct_of(Arena *arena, const char *name, Field *fields, uint32_t count) {
     uint64_t end = 0;
     for (uint32_t k = 0; k < count; k++) {
         const Type *field = fields[k].type;
-        fields[k].offset = (uint32_t)round_up(end, field->alignment);
-        end = (uint64_t)fields[k].offset + field->size;
-        if (end > MAX_OBJECT_SIZE) return NULL;
+        end = round_up(end, field->alignment);
+        fields[k].offset = (uint32_t)end;
+        end += field->size;
+        *map_name_slot(arena, &type->field_places, fields[k].name) = &fields[k];
+        type->all_elements += elements_in(field);
+        type->all_fields += 1 + field->all_fields;
         if (field->alignment > type->alignment) type->alignment = field->alignment;
         if (field->depth >= type->depth) type->depth = field->depth + 1;
         type->contents |= 1U << field->kind | field->contents;
     }
-    type->size = (uint32_t)round_up(end, type->alignment);
+    type->size = end > MAX_OBJECT_SIZE ? UINT32_MAX : (uint32_t)round_up(end, type->alignment);
     return type;
+}
+
+const char *struct_excess(Arena *arena, const Type *type) {
+    if (type->size > MAX_OBJECT_SIZE)
+        return string_printf(arena, "is over %d MiB, the limit", MAX_OBJECT_SIZE >> 20);
+    if (type->depth > MAX_STRUCT_DEPTH)
+        return string_printf(arena, "nests structs more than %d deep, the limit", MAX_STRUCT_DEPTH);
+    if (type->all_fields <= MAX_FIELDS) return NULL;
+    return string_printf(arena, "has more than %d fields in all, the limit", MAX_FIELDS);
 }
 
 const Type *part_type(const Type *type, unsigned index) {
@@ -119,6 +137,16 @@ const char *part_name(const Type *type, unsigned index) {
     static const char *const components[] = {"x", "y", "z", "w"};
     if (type_is(type, COMPLEXES)) return index ? "im" : "re";
     return type->fields ? type->fields[index].name : components[index];
+}
+
+unsigned part_named(const Type *type, const char *name) {
+    if (type->fields) {
+        const Field *field = map_find_name(&type->field_places, name);
+        return field ? (unsigned)(field - type->fields) : type->count;
+    }
+    unsigned index = type->rank ? type->count : 0;
+    while (index < type->count && !same_string(part_name(type, index), name)) index++;
+    return index;
 }
 
 int64_t type_minimum(const Type *type) {

@@ -70,6 +70,9 @@ struct Type {
     uint32_t rank;
     const uint32_t *shape;
     unsigned contents;             /* of a struct or array: every kind inside it */
+    uint64_t all_elements;         /* likewise: how many numbers and vectors are inside it */
+    uint64_t all_fields;           /* with those of the structs inside it */
+    Map field_places;              /* each field, by name */
     unsigned depth;                /* of structs inside structs */
     const char *c_header, *c_name; /* of a struct imported from C */
 };
@@ -99,13 +102,17 @@ const Type *complex_of(const Type *real);
 const Type *vector_of(const Type *element, unsigned count); /* null if there is none */
 const Type *builtin_type_named(const char *name);           /* likewise */
 
-/* These give null past MAX_OBJECT_SIZE. An array of arrays becomes one of higher rank. */
+/* Null past MAX_OBJECT_SIZE. An array of arrays becomes one of higher rank. */
 const Type *array_of(Arena *arena, const Type *element, int64_t length);
+
+/* One from a program must not be used if struct_excess tells of a limit that it is past. */
 Type *struct_of(Arena *arena, const char *name, Field *fields, uint32_t count);
+const char *struct_excess(Arena *arena, const Type *type);
 
 const Type *part_type(const Type *type, unsigned index);
 uint32_t part_offset(const Type *type, unsigned index);
 const char *part_name(const Type *type, unsigned index);
+unsigned part_named(const Type *type, const char *name); /* its `count` if there is none */
 
 /* The limits of a bool or an integer. That of ulong is cut to INT64_MAX. */
 int64_t type_minimum(const Type *type);

@@ -7,14 +7,14 @@ typedef struct {
     const char *pass;
 } Verifier;
 
-enum { UNSEEN, SEEN };
+enum { UNSEEN, SEEN }; /* in `mark`; a parameter's is its place */
 
 static bool is_visible(const Verifier *verifier, const Instr *value) {
     if (value->op != OP_PARAMETER)
         return !value->parent || (value->mark == SEEN && value->parent->is_open);
-    for (size_t k = 0; value->mark == SEEN && k < verifier->function->parameters.count; k++)
-        if (verifier->function->parameters.items[k] == value) return true;
-    return false;
+    const Function *function = verifier->function;
+    return value->mark < function->parameters.count &&
+           function->parameters.items[value->mark] == value;
 }
 
 static bool arguments_match(const Instr *call) {
@@ -84,6 +84,6 @@ static void verify_block(const Verifier *verifier, Block *block) {
 void verify_function(Context *context, Function *function, const char *pass) {
     FOR_EACH (instr, &function->body) instr->mark = UNSEEN;
     for (size_t k = 0; k < function->parameters.count; k++)
-        function->parameters.items[k]->mark = SEEN;
+        function->parameters.items[k]->mark = (unsigned)k;
     verify_block(&(Verifier){context, function, pass}, &function->body);
 }

@@ -1,53 +1,70 @@
-/* Removes what no output depends on, including variables that are written but never read. */
+/* Removes what no output depends on, including variables that are written but never read.
+ *
+ * Some instructions matter only if another does: a store if its variable is read, a jump or a test
+ * if its loop stays. Each waits in a list that starts at the other's `copy`. The same note links
+ * the live instructions whose operands are yet to be marked. */
 #include "passes/passes.h"
 
 enum { DEAD, LIVE };
 
-static bool is_live(const Instr *instr) {
-    return instr->mark == LIVE;
-}
-
-static bool is_needed(const Instr *instr) {
+/* What `instr` waits for, or null. */
+static Instr *master_of(const Instr *instr) {
     switch (instr->op) {
     case OP_STORE:
     case OP_CLEAR: {
-        const Instr *root = root_of(instr->operands[0]);
+        Instr *root = root_of(instr->operands[0]);
         bool declares_shared = instr->op == OP_CLEAR && root->space == SPACE_SHARED;
-        return root->op != OP_VARIABLE || declares_shared || is_live(root);
+        return root->op == OP_VARIABLE && !declares_shared ? root : NULL;
     }
     case OP_BREAK:
-    case OP_CONTINUE: return is_live(instr->target);
-    case OP_WHILE: return is_live(instr->parent->owner);
-    case OP_ITEMS: return true;
-    default: return effects_of(instr) & OBSERVABLE;
+    case OP_CONTINUE: return instr->target->op == OP_ITEMS ? NULL : instr->target;
+    case OP_WHILE: return instr->parent->owner;
+    default: return NULL;
     }
 }
 
-/* Goes backwards, so that one round settles all but what loops and jumps carry round. */
-static bool mark_block(Block *block) {
-    bool has_changed = false;
-    for (Instr *instr = block->last; instr; instr = instr->previous) {
-        for (unsigned k = block_count(instr); k-- > 0;)
-            has_changed |= mark_block(&instr->blocks[k]);
-        if (!is_live(instr) && !is_needed(instr)) continue;
-        has_changed |= !instr->uses;
+static void push(Instr **list, Instr *instr) {
+    instr->copy = *list;
+    *list = instr;
+}
+
+/* With the constructs around it. */
+static void mark_live(Instr **unfinished, Instr *instr) {
+    for (; instr && instr->parent && instr->mark == DEAD; instr = instr->parent->owner) {
         instr->mark = LIVE;
-        instr->uses = 1; /* it has been dealt with */
-        if (block->owner) block->owner->mark = LIVE;
-        for (unsigned k = 0; k < instr->count; k++) instr->operands[k]->mark = LIVE;
+        while (instr->copy) {
+            Instr *waiting = instr->copy;
+            instr->copy = waiting->copy;
+            waiting->mark = LIVE;
+            push(unfinished, waiting);
+        }
+        push(unfinished, instr);
     }
-    return has_changed;
 }
 
 static void sweep(Block *block) {
     FOR_INSTRS (instr, block) {
-        if (!is_live(instr)) block_remove(instr);
+        if (instr->mark == DEAD) block_remove(instr);
         for (unsigned k = 0; k < block_count(instr); k++) sweep(&instr->blocks[k]);
     }
 }
 
 void remove_dead_code(Function *function) {
-    FOR_EACH (instr, &function->body) instr->mark = instr->uses = DEAD;
-    while (mark_block(&function->body)) continue;
+    Instr *unfinished = NULL;
+    FOR_EACH (instr, &function->body) {
+        instr->mark = DEAD;
+        instr->copy = NULL;
+        Instr *master = master_of(instr);
+        if (master && master->mark == DEAD)
+            push(&master->copy, instr);
+        else if (master || instr->op == OP_ITEMS || (effects_of(instr) & OBSERVABLE))
+            mark_live(&unfinished, instr);
+    }
+    while (unfinished) {
+        Instr *instr = unfinished;
+        unfinished = instr->copy;
+        mark_live(&unfinished, instr->parent->owner);
+        for (unsigned k = 0; k < instr->count; k++) mark_live(&unfinished, instr->operands[k]);
+    }
     sweep(&function->body);
 }

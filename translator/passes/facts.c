@@ -21,19 +21,21 @@ void restore_facts(Facts *facts, FactsMark mark) {
 
 static void set_range(Facts *facts, Instr *value, Range range) {
     if (is_constant(value)) return;
-    PUSH(facts->arena, facts->old_ranges, (OldRange){value, value->range});
-    value->range = arena_copy(facts->arena, &range, 1, sizeof range);
+    PUSH(facts->memory, facts->old_ranges, (OldRange){value, value->range});
+    value->range = arena_copy(facts->memory, &range, 1, sizeof range);
 }
 
 static void restrict_range(Facts *facts, Instr *value, Wide low, Wide high) {
-    Range range = range_of(value);
-    if (low > range.low) range.low = low;
-    if (high < range.high) range.high = high;
-    if (range.low > range.high) return; /* this point is never reached */
-    set_range(facts, value, range);
-    if (value->op == OP_CONVERT && (value->flags & NO_WRAP) &&
-        type_is(value->operands[0]->type, WHOLES))
-        restrict_range(facts, value->operands[0], low, high);
+    for (int depth = 0; depth < MOST_DEPTH; depth++, value = value->operands[0]) {
+        Range range = range_of(value);
+        if (low > range.low) range.low = low;
+        if (high < range.high) range.high = high;
+        if (range.low > range.high) return; /* this point is never reached */
+        set_range(facts, value, range);
+        if (value->op != OP_CONVERT || !(value->flags & NO_WRAP) ||
+            !type_is(value->operands[0]->type, WHOLES))
+            return;
+    }
 }
 
 void assume_order(Facts *facts, Instr *a, int gap, Instr *b) {
@@ -41,7 +43,7 @@ void assume_order(Facts *facts, Instr *a, int gap, Instr *b) {
     restrict_range(facts, a, left.low, right.high - gap);
     restrict_range(facts, b, left.low + gap, right.high);
     Polynomial slack = polynomial_slack(polynomial_of(a), gap, polynomial_of(b));
-    if (!slack.is_lost) PUSH(facts->arena, facts->known, slack);
+    if (!slack.is_lost) PUSH(facts->memory, facts->known, slack);
 }
 
 static void assume_real_order(Facts *facts, Instr *a, Instr *b) {

@@ -10,7 +10,8 @@ typedef struct {
 } OldRange;
 
 typedef struct {
-    Arena *arena;
+    Arena *arena;                     /* for conditions, which outlive the function */
+    Arena *memory;                    /* for all else */
     LIST(Polynomial) known;           /* none is negative */
     LIST(OldRange) old_ranges;        /* of the values that were narrowed */
     LIST(const Formula *) conditions; /* that the proofs so far need the launch to test */

@@ -42,6 +42,7 @@ bool choose_expansions(Function *proven) {
 /* ---- Merging guards ---- */
 
 enum { FURTHEST_GUARD = 256 }; /* in instructions */
+enum { MOST_MERGED = 16 };     /* each nests the careful paths before it one deeper */
 
 /* A `mark` equal to `guard->id` means: this must stay after that guard. */
 
@@ -122,9 +123,10 @@ void merge_guards(Context *context, Function *function) {
     for (size_t k = 0; k < function->parameters.count; k++) function->parameters.items[k]->mark = 0;
     FOR_EACH (instr, &function->body) instr->mark = 0;
     FOR_EACH (instr, &function->body)
-        for (Instr *second = instr; second && is_plain_guard(instr);) {
+        for (unsigned count = 1; count < MOST_MERGED && is_plain_guard(instr); count++) {
             instr->id = next_id += 2; /* unlike any mark that another pass leaves on a constant */
-            second = independent_guard(instr);
-            if (second) instr = merge(context, instr, second);
+            Instr *second = independent_guard(instr);
+            if (!second) break;
+            instr = merge(context, instr, second);
         }
 }

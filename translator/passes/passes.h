@@ -23,6 +23,7 @@ typedef struct {
     const Instr *double_print; /* a printf of a double, which soft doubles cannot serve */
     kdsl_variant variant;      /* the passes fill in all but the names and the source */
     LIST(kdsl_formula) conditions;
+    Map condition_texts;
     LIST(kdsl_fault_site) fault_sites;
 
     const char *dump_after; /* a pass's name, or null */
@@ -106,6 +107,9 @@ Function *finish_rewrite(Rewriter *rewriter, Function *function);
 Function *copy_body(Rewriter *rewriter, Function *function);
 Function *rewrite(const Lowering *lowering, Function *function,
                   Instr *(*replace)(Rewriter *, Instr *));
+
+/* Each rewriting of a kernel makes a draft. This frees them, but for `entry` and `finish`. */
+void release_drafts(const Lowering *lowering);
 
 Instr *copy_instr(Rewriter *rewriter, Instr *old);
 void copy_block(Rewriter *rewriter, const Block *old); /* into the builder's block */

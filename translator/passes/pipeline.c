@@ -45,9 +45,10 @@ Function *finished(const Lowering *lowering, Function *function) {
 /* ---- Kernels ---- */
 
 void add_condition(Lowering *lowering, kdsl_formula condition) {
-    for (size_t k = 0; k < lowering->conditions.count; k++)
-        if (same_string(lowering->conditions.items[k].text, condition.text)) return;
-    PUSH(lowering->context->arena, lowering->conditions, condition);
+    Arena *arena = lowering->context->arena;
+    void **is_added = map_name_slot(arena, &lowering->condition_texts, condition.text);
+    if (!*is_added) PUSH(arena, lowering->conditions, condition);
+    *is_added = lowering;
 }
 
 static bool limit_product(Lowering *lowering, Instr *const *factors, uint32_t count) {

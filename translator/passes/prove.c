@@ -16,7 +16,7 @@ typedef struct {
 } Prover;
 
 static void record_range(Prover *prover, Instr *value, Range range) {
-    value->range = arena_copy(prover->facts.arena, &range, 1, sizeof range);
+    value->range = arena_copy(prover->facts.memory, &range, 1, sizeof range);
 }
 
 static Instr *resolved(Instr *value) {
@@ -261,10 +261,12 @@ static void visit_block(Prover *prover, Block *block) {
 }
 
 void prove(Lowering *lowering, Function *function) {
-    Prover prover = {lowering,
-                     {.arena = lowering->context->arena},
-                     lowering->is_fast ? FAST_LIMIT : KDSL_MAX_EXTENT,
-                     0};
+    Arena *arena = lowering->context->arena;
+    Prover prover = {
+        lowering,
+        {.arena = arena, .memory = function->draft_memory ? function->draft_memory : arena},
+        lowering->is_fast ? FAST_LIMIT : KDSL_MAX_EXTENT,
+        0};
     FOR_EACH (instr, &function->body) {
         instr->id = instr->mark = 0;
         instr->copy = NULL;

@@ -63,16 +63,29 @@ void start_rewrite(Rewriter *rewriter, const Lowering *lowering, Function *funct
                          .result = function->result,
                          .body.is_open = true,
                          .is_library = function->is_library,
-                         .always_inline = function->always_inline};
+                         .always_inline = function->always_inline,
+                         .is_kernel = function->is_kernel};
+    if (result->is_kernel) {
+        result->draft_memory = arena_part(context->arena);
+        result->older_draft = context->drafts;
+        context->drafts = result;
+    }
     for (size_t k = 0; k < function->parameters.count; k++) {
         Instr *parameter = function->parameters.items[k];
         parameter->copy = instr_new(context, parameter);
         PUSH(context->arena, result->parameters, parameter->copy);
     }
-    *rewriter = (Rewriter){.builder = {context, &result->body, function->span, NULL},
-                           .lowering = lowering,
-                           .result = result,
-                           .replace = replace};
+    *rewriter = (Rewriter){
+        .builder = {context, &result->body, function->span, .memory = result->draft_memory},
+        .lowering = lowering,
+        .result = result,
+        .replace = replace};
+}
+
+void release_drafts(const Lowering *lowering) {
+    for (Function **draft = &lowering->context->drafts; *draft; *draft = (*draft)->older_draft)
+        if (*draft != lowering->entry && *draft != lowering->finish)
+            arena_give_back((*draft)->draft_memory);
 }
 
 Function *copy_body(Rewriter *rewriter, Function *function) {

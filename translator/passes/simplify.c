@@ -14,7 +14,8 @@ typedef struct {
     Rewriter rewriter;
     bool optimises;
     Expansion expansion;
-    Map values, contents, scratch;
+    KnownValues known; /* whose memory holds all else that ends with the pass */
+    Map contents, scratch;
     /* Each write gives its variable a new version, in `mark`. All other memory has one version
      * between it, since any of it may overlap. */
     unsigned latest_version, outer_version;
@@ -34,14 +35,13 @@ static Content **content_of(Simplifier *simplifier, Instr *reference) {
     uintptr_t key[] = {(uintptr_t)reference, is_private_variable(root) ? root->mark
                                              : root->op == OP_TABLE    ? 0
                                                                        : simplifier->outer_version};
-    return (Content **)map_slot(simplifier->rewriter.builder.context->arena, &simplifier->contents,
-                                key, sizeof key);
+    return (Content **)map_slot(simplifier->known.memory, &simplifier->contents, key, sizeof key);
 }
 
 static void remember(Simplifier *simplifier, Instr *reference, Instr *value) {
     const Builder *builder = &simplifier->rewriter.builder;
     *content_of(simplifier, reference) =
-        arena_copy(builder->context->arena, &(Content){value, builder->block}, 1, sizeof(Content));
+        arena_copy(simplifier->known.memory, &(Content){value, builder->block}, 1, sizeof(Content));
 }
 
 static Instr *recall(Simplifier *simplifier, Instr *reference) {
@@ -121,7 +121,7 @@ static void store(Simplifier *simplifier, Instr *reference, Instr *value, unsign
  * variable of each type. */
 static Instr *scratch_like(Simplifier *simplifier, const Instr *old) {
     Context *context = simplifier->rewriter.builder.context;
-    Instr **variable = (Instr **)map_slot(context->arena, &simplifier->scratch,
+    Instr **variable = (Instr **)map_slot(simplifier->known.memory, &simplifier->scratch,
                                           (const void *)&old->type, sizeof(const Type *));
     if (*variable) return *variable;
     Instr model = model_of(&simplifier->rewriter, old);
@@ -312,10 +312,12 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
 }
 
 Function *simplify(const Lowering *lowering, Function *function) {
-    Simplifier simplifier = {.optimises = !lowering->context->options.unoptimised};
+    Simplifier simplifier = {.optimises = !lowering->context->options.unoptimised,
+                             .known.memory = arena_part(lowering->context->arena)};
     start_rewrite(&simplifier.rewriter, lowering, function, replace);
-    simplifier.rewriter.builder.known = &simplifier.values;
+    simplifier.rewriter.builder.known = &simplifier.known;
     Function *result = copy_body(&simplifier.rewriter, function);
+    arena_give_back(simplifier.known.memory);
     remove_dead_code(result);
     tidy_structure(result);
     summarise(result);

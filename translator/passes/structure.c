@@ -2,7 +2,8 @@
  * declared where it is first used. */
 #include "passes/passes.h"
 
-enum { MOST_ELSES = 24 }; /* past this, a jump reads better than more nesting */
+/* Past these, jumps read better than more nesting. */
+enum { MOST_ELSES = 24, DEEPEST_ELSE = MAX_BLOCK_DEPTH / 2 };
 
 static bool ends_with_exit(const Block *block, const Instr *scope) {
     const Instr *last = block->last;
@@ -13,8 +14,8 @@ static bool ends_with_exit(const Block *block, const Instr *scope) {
 }
 
 /* The end of `block` is also the end of `scope`. */
-static void remove_exits(Block *block, const Instr *scope, unsigned depth) {
-    for (Instr *instr = block->first; instr && depth < MOST_ELSES; instr = instr->next) {
+static void remove_exits(Block *block, const Instr *scope, bool may_nest) {
+    for (Instr *instr = block->first; instr && may_nest; instr = instr->next) {
         if (instr->op != OP_IF) continue;
         for (unsigned k = 0; k < 2 && instr->next; k++)
             if (ends_with_exit(&instr->blocks[k], scope) && block_continues(&instr->blocks[!k]))
@@ -23,21 +24,39 @@ static void remove_exits(Block *block, const Instr *scope, unsigned depth) {
     Instr *last = block->last;
     if (last && last->op == OP_BREAK && last->target == scope) {
         block_remove(last);
-        remove_exits(block, scope, depth);
+        remove_exits(block, scope, may_nest);
     } else if (last && last->op == OP_IF) {
-        for (unsigned k = 0; k < 2; k++) remove_exits(&last->blocks[k], scope, depth + 1);
+        for (unsigned k = 0; k < 2; k++) remove_exits(&last->blocks[k], scope, may_nest);
     }
 }
 
-static void dissolve_scopes(Block *block) {
+static unsigned count_exits(const Instr *scope) {
+    unsigned count = 0;
+    FOR_EACH (instr, scope->blocks) count += instr->op == OP_BREAK && instr->target == scope;
+    return count;
+}
+
+/* Gives a bound on the depth of the deepest block inside, given that of this one. */
+static unsigned dissolve_scopes(Block *block, unsigned depth) {
+    unsigned deepest = depth;
     FOR_INSTRS (instr, block) {
-        for (unsigned k = 0; k < block_count(instr); k++) dissolve_scopes(&instr->blocks[k]);
-        if (instr->op != OP_SCOPE) continue;
-        remove_exits(instr->blocks, instr, 0);
-        if (is_jumped_to(instr, OP_BREAK)) continue;
+        unsigned inner = depth;
+        for (unsigned k = 0; k < block_count(instr); k++) {
+            unsigned side = dissolve_scopes(&instr->blocks[k], depth + 1);
+            if (side > inner) inner = side;
+        }
+        if (instr->op == OP_SCOPE) {
+            unsigned exits = count_exits(instr);
+            bool may_nest = exits <= MOST_ELSES && inner + exits <= DEEPEST_ELSE;
+            if (may_nest) inner += exits;
+            remove_exits(instr->blocks, instr, may_nest);
+        }
+        if (inner > deepest) deepest = inner;
+        if (instr->op != OP_SCOPE || is_jumped_to(instr, OP_BREAK)) continue;
         block_move(instr->blocks->first, block, instr);
         block_remove(instr);
     }
+    return deepest;
 }
 
 static void sink_variables(Function *function) {
@@ -57,6 +76,6 @@ static void sink_variables(Function *function) {
 }
 
 void tidy_structure(Function *function) {
-    dissolve_scopes(&function->body);
+    dissolve_scopes(&function->body, 0);
     sink_variables(function);
 }

@@ -5,7 +5,8 @@
 
 /* In `mark`. A variable's says what it holds now, and a loop's whether items may leave it apart.
  * An instruction's `copy` is why only some items reach it; a variable that all of those write alike
- * is uniform among them. */
+ * is uniform among them. Its `uses` says that it has made a variable, or itself if it is a loop,
+ * diverge. */
 enum { UNIFORM, DIVERGENT };
 
 typedef struct {
@@ -61,7 +62,7 @@ static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
         if (starts_afresh)
             root->mark = is_partial || is_divergent(instr->operands[1]);
         else if (differs || is_partial)
-            diverge(analysis, root);
+            diverge(analysis, root), instr->uses = true;
     }
 }
 
@@ -93,9 +94,48 @@ static Divergence outermost(Divergence a, Divergence b) {
 
 static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause, unsigned depth);
 
+/* ---- Loops. Two shortcuts keep their turns few. ---- */
+
+/* Whether `value` will be found to differ on the next turn of the loop at `depth`. */
+static bool will_differ(const Instr *value, unsigned depth, int *budget) {
+    if (is_divergent(value)) return true;
+    if (--*budget < 0 || !value->parent || value->id <= depth) return false;
+    if (value->op == OP_LOAD) {
+        const Instr *root = root_of(value->operands[0]);
+        return root->id <= depth && is_divergent(root);
+    }
+    for (unsigned k = 0; k < value->count && !effects_of(value); k++)
+        if (!value->operands[k]->space && will_differ(value->operands[k], depth, budget))
+            return true;
+    return false;
+}
+
+/* In a delay line, `a = b; b = c; …`, a turn would carry divergence back by only one variable. */
+static void spread_backwards(Analysis *analysis, const Block *block, unsigned depth) {
+    for (const Instr *instr = block->last; instr; instr = instr->previous) {
+        for (unsigned k = block_count(instr); k-- > 0;)
+            spread_backwards(analysis, &instr->blocks[k], depth);
+        Instr *root = instr->op == OP_STORE ? root_of(instr->operands[0]) : NULL;
+        if (root && is_private_variable(root) && root->id <= depth &&
+            will_differ(instr->operands[1], depth, &(int){32}))
+            diverge(analysis, root);
+    }
+}
+
+/* Finding all this again at each visit would double the turns with each level of nesting. */
+static void recall_last_visit(Analysis *analysis, const Instr *loop) {
+    for (unsigned k = 0; k < block_count(loop); k++)
+        FOR_EACH (instr, &loop->blocks[k]) {
+            Instr *root = instr->op == OP_STORE && instr->uses ? root_of(instr->operands[0]) : NULL;
+            if (root && root->id <= loop->id) diverge(analysis, root);
+        }
+}
+
 /* Only a variable from outside the loop carries anything into the next turn. */
 static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause, unsigned depth) {
     Divergence escape;
+    recall_last_visit(analysis, loop);
+    if (loop->uses) cause = loop->blocks[HEADER].last;
     unsigned changed_depth = analysis->changed_depth;
     for (bool repeats = true; repeats;) {
         repeats = false;
@@ -109,10 +149,13 @@ static Divergence visit_loop(Analysis *analysis, Instr *loop, const Instr *cause
                  */
                 bool blames_test = is_divergent(test) || escape.cause == cause;
                 cause = blames_test ? loop->blocks[HEADER].last : escape.cause;
+                loop->uses = true;
                 repeats = true;
             }
         }
         repeats |= analysis->changed_depth <= depth;
+        for (unsigned k = block_count(loop); repeats && k-- > 0;)
+            spread_backwards(analysis, &loop->blocks[k], depth);
         if (analysis->changed_depth < changed_depth) changed_depth = analysis->changed_depth;
     }
     analysis->changed_depth = changed_depth;
@@ -163,12 +206,12 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
 }
 
 void check_uniformity(const Lowering *lowering, Function *function) {
-    FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
+    FOR_EACH (instr, &function->body) instr->mark = UNIFORM, instr->uses = false;
     visit_block(&(Analysis){lowering, true, UINT_MAX}, &function->body, NULL, 1);
 }
 
 void find_divergence(const Lowering *lowering, Function *function) {
-    FOR_EACH (instr, &function->body) instr->mark = UNIFORM;
+    FOR_EACH (instr, &function->body) instr->mark = UNIFORM, instr->uses = false;
     Analysis analysis = {lowering, false, 0};
     while (analysis.changed_depth != UINT_MAX) {
         analysis.changed_depth = UINT_MAX;

@@ -5,11 +5,16 @@
 #include "front/check.h"
 #include "clang/libclang.h"
 
+#define IN_FIELD "in its field '"
 #define PROBE "kdsl_value_of_" /* starts a variable that evaluates the macro of the same name */
+
+enum { LONGEST_REASON = 200 };
 
 typedef struct {
     Span span;
-    bool is_typed;
+    Names words; /* of its text */
+    size_t size; /* in tokens, once expanded; 0 until that is measured */
+    bool is_typed, may_be_number;
 } Macro;
 
 typedef struct {
@@ -17,8 +22,8 @@ typedef struct {
     Clang *clang;
     const char *path;
     const char *reason; /* why the latest type has no meaning */
-    Text probes;
     Map macros;
+    Names macro_names;
     LIST(CXCursor) cursors;
 } Importer;
 
@@ -87,9 +92,11 @@ static const Type *import_fields(Importer *importer, CXType theirs, unsigned dep
                             import_type(importer, clang->getCursorType(cursors[k]), depth + 1), 0};
         if (clang->Cursor_isBitField(cursors[k])) return refuse(importer, "it has a bit-field");
         if (!*fields[k].name) return refuse(importer, "it has a member without a name");
-        if (!fields[k].type)
-            return refuse(importer, string_printf(arena, "in its field '%s', %s", fields[k].name,
-                                                  importer->reason));
+        if (fields[k].type) continue;
+        const char *inner = importer->reason; /* of a long path, only the ends are told */
+        if (strlen(inner) > LONGEST_REASON && starts_with(inner, IN_FIELD))
+            inner = strstr(inner, "', ") + strlen("', ");
+        return refuse(importer, string_printf(arena, IN_FIELD "%s', %s", fields[k].name, inner));
     }
     const char *c_name = clang_string(
         clang, clang->getTypeSpelling(clang->getCursorType(clang->getTypeDeclaration(theirs))));
@@ -99,7 +106,9 @@ static const Type *import_fields(Importer *importer, CXType theirs, unsigned dep
                            : strchr(c_name, ' ') ? strchr(c_name, ' ') + 1
                                                  : c_name,
                            fields, count);
-    bool is_natural = type && type->size == clang->Type_getSizeOf(theirs) &&
+    const char *excess = struct_excess(arena, type);
+    if (excess) return refuse(importer, string_printf(arena, "it %s", excess));
+    bool is_natural = type->size == clang->Type_getSizeOf(theirs) &&
                       type->alignment == clang->Type_getAlignOf(theirs);
     for (uint32_t k = 0; k < count && is_natural; k++)
         is_natural = clang->Cursor_getOffsetOfField(cursors[k]) == 8LL * fields[k].offset;
@@ -108,15 +117,24 @@ static const Type *import_fields(Importer *importer, CXType theirs, unsigned dep
     return type;
 }
 
+typedef struct {
+    const Type *type;
+    const char *reason; /* if there is none */
+} Imported;
+
 static const Type *import_struct(Importer *importer, CXType theirs, unsigned depth) {
     CXCursor definition =
         importer->clang->getCursorDefinition(importer->clang->getTypeDeclaration(theirs));
     if (definition.kind != CXCursor_StructDecl)
         return refuse(importer, definition.kind == CXCursor_UnionDecl ? "it is a union"
                                                                       : "it is never defined");
-    const Type **known = (const Type **)import_slot(importer, definition, true);
-    if (!*known) *known = import_fields(importer, theirs, depth);
-    return *known;
+    Imported **known = (Imported **)import_slot(importer, definition, true);
+    if (!*known) {
+        const Type *type = import_fields(importer, theirs, depth);
+        *known = arena_copy(importer->checker->arena, &(Imported){type, importer->reason}, 1,
+                            sizeof(Imported));
+    }
+    return (*known)->type ? (*known)->type : refuse(importer, (*known)->reason);
 }
 
 static const Type *import_type(Importer *importer, CXType theirs, unsigned depth) {
@@ -216,34 +234,64 @@ static bool has_suffix(const char *number) {
     return strchr(is_hex ? "uUlL" : "uUlLfF", number[strlen(number) - 1]);
 }
 
-static void probe_macro(Importer *importer, CXCursor cursor, const char *name, Span span) {
+static void note_macro(Importer *importer, CXCursor cursor, const char *name, Span span) {
     const Clang *clang = importer->clang;
-    Macro *macro = NEW(importer->checker->arena, Macro);
+    Arena *arena = importer->checker->arena;
+    Macro *macro = NEW(arena, Macro);
     macro->span = span;
     CXToken *tokens;
     unsigned count;
     clang->tokenize(clang->unit, clang->getCursorExtent(cursor), &tokens, &count);
     int depth = 0;
-    bool may_be_number = count > 1 && !clang->Cursor_isMacroFunctionLike(cursor);
+    macro->may_be_number = count > 1 && !clang->Cursor_isMacroFunctionLike(cursor);
     for (unsigned k = 1; k < count; k++) {
         const char *word = clang_string(clang, clang->getTokenSpelling(clang->unit, tokens[k]));
         CXTokenKind kind = clang->getTokenKind(tokens[k]);
-        const Macro *inner = map_find_name(&importer->macros, word);
-        macro->is_typed |= kind == CXToken_Keyword ||
-                           (kind == CXToken_Literal && has_suffix(word)) ||
-                           (inner && inner->is_typed);
+        macro->is_typed |= kind == CXToken_Keyword || (kind == CXToken_Literal && has_suffix(word));
         depth += same_string(word, "(") - same_string(word, ")");
-        may_be_number &= depth >= 0 && !is_one_of(word, "{ } ; [ ] # ##");
+        macro->may_be_number &= depth >= 0 && !is_one_of(word, "{ } ; [ ] # ##");
+        PUSH(arena, macro->words, word);
     }
+    macro->may_be_number &= depth == 0;
     clang->disposeTokens(clang->unit, tokens, count);
 
-    importer->reason = "it is a macro that is not a number";
-    declare(importer, SYMBOL_VALUE, name, span, (Operand){0});
-    if (!may_be_number || depth) return;
-    if (!map_find_name(&importer->macros, name))
-        text_printf(&importer->probes, "static const __auto_type " PROBE "%s = (%s);\n", name,
-                    name);
-    *map_name_slot(importer->checker->arena, &importer->macros, name) = macro;
+    void **slot = map_name_slot(arena, &importer->macros, name);
+    if (!*slot) PUSH(arena, importer->macro_names, name);
+    *slot = macro;
+}
+
+/* Takes in the macros that it uses, which may be defined after it. */
+static void expand_macro(const Importer *importer, Macro *macro, unsigned depth) {
+    if (macro->size || !macro->words.count) return;
+    size_t size = depth > MAX_MACRO_TOKENS ? depth : 0;
+    macro->size = 1; /* as C leaves a macro that uses itself */
+    for (size_t k = 0; k < macro->words.count && size <= MAX_MACRO_TOKENS; k++, size++) {
+        Macro *inner = map_find_name(&importer->macros, macro->words.items[k]);
+        if (!inner) continue;
+        expand_macro(importer, inner, depth + 1);
+        size += inner->size;
+        macro->is_typed |= inner->is_typed;
+    }
+    macro->size = size;
+}
+
+/* Gives C that evaluates those that may be numbers. Until then, none has a meaning. */
+static const char *probe_macros(Importer *importer) {
+    Arena *arena = importer->checker->arena;
+    Text probes = {.arena = arena};
+    for (size_t k = 0; k < importer->macro_names.count; k++) {
+        const char *name = importer->macro_names.items[k];
+        Macro *macro = map_find_name(&importer->macros, name);
+        expand_macro(importer, macro, 0);
+        importer->reason = "it is a macro that is not a number";
+        if (macro->size > MAX_MACRO_TOKENS)
+            importer->reason = string_printf(arena, "it expands to more than %d tokens, the limit",
+                                             MAX_MACRO_TOKENS);
+        else if (macro->may_be_number)
+            text_printf(&probes, "static const __auto_type " PROBE "%s = (%s);\n", name, name);
+        declare(importer, SYMBOL_VALUE, name, macro->span, (Operand){0});
+    }
+    return text_string(&probes);
 }
 
 static void import_probe(Importer *importer, CXCursor cursor) {
@@ -268,7 +316,7 @@ static void import_declaration(Importer *importer, CXCursor cursor) {
     span.end += (uint32_t)strlen(name);
     const char *tag = cursor.kind == CXCursor_EnumDecl ? "enum" : "struct";
     switch (cursor.kind) {
-    case CXCursor_MacroDefinition: probe_macro(importer, cursor, name, span); break;
+    case CXCursor_MacroDefinition: note_macro(importer, cursor, name, span); break;
     case CXCursor_VarDecl:
         declare(importer, SYMBOL_VALUE, name, span, import_value(importer, cursor, true));
         break;
@@ -315,7 +363,7 @@ static void note_file(CXFile file, CXSourceLocation *stack, unsigned depth, CXCl
 void import_header(Checker *checker, const char *path, Span span) {
     const TranslateOptions *options = &checker->context->options;
     Arena *arena = checker->arena;
-    Importer importer = {checker, open_clang(checker->context, span), path, .probes.arena = arena};
+    Importer importer = {checker, open_clang(checker->context, span), path};
     if (!importer.clang) return;
     Names flags = {0};
     const char *fixed[] = {"-xc", "-ferror-limit=0", "-w", "-include", path};
@@ -330,8 +378,8 @@ void import_header(Checker *checker, const char *path, Span span) {
         else
             import_each(&importer, import_declaration);
     }
-    if (importer.probes.length &&
-        clang_parse(importer.clang, "import.c", importer.probes.bytes, flags.items, flags.count))
+    const char *probes = probe_macros(&importer);
+    if (*probes && clang_parse(importer.clang, "import.c", probes, flags.items, flags.count))
         import_each(&importer, import_probe);
     cleanup_now(importer.clang->cleanup);
 }
