@@ -34,7 +34,8 @@ target_link_libraries(special PRIVATE accuracy_support)
 kdsl_add_device_test(accuracy.special COMMAND special DEVICES shim cuda nvidia_opencl)
 kdsl_add_device_test(accuracy.special_long COMMAND special 100000
     EXCEPT oclgrind rusticl LABELS long TIMEOUT 14400)
-kdsl_add_source_tests(accuracy.special_values special_values.kdsl squares.kdsl)
+kdsl_add_source_tests(accuracy.special_values special_values.kdsl)
+kdsl_add_source_tests(accuracy.extremes extremes.kdsl)
 
 add_executable(test_completeness test_completeness.c)
 target_link_libraries(test_completeness PRIVATE accuracy_support PkgConfig::cmocka)
