@@ -43,7 +43,8 @@ function(kdsl_add_benchmark name)
 endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-set(math_rig math_cpu_peers.c math_table.c math_trial.c TEXTS math_kernels.kdsl.in)
+set(math_rig math_cpu_peers.c math_reference.c math_table.c math_trial.c
+    TEXTS math_kernels.kdsl.in)
 kdsl_add_benchmark(math math.c ${math_rig} PEERS math_peers.cu)
 kdsl_add_benchmark(math_cpu math_cpu.c ${math_rig})
 target_link_libraries(bench_math PRIVATE OpenMP::OpenMP_C)

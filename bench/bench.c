@@ -70,6 +70,43 @@ double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch) {
     return bench_time(queue, enqueue_launch, launch);
 }
 
+typedef struct {
+    kdsl_queue *queue;
+    kdsl_buffer *to, *from;
+} Copy;
+
+static void enqueue_copy(void *context) {
+    const Copy *copy = context;
+    size_t size = kdsl_buffer_describe(copy->from)->size;
+    bench_check(kdsl_copy(copy->queue, copy->to, 0, copy->from, 0, size));
+}
+
+double bench_time_copy(kdsl_queue *queue, kdsl_buffer *to, kdsl_buffer *from) {
+    return bench_time(queue, enqueue_copy, &(Copy){queue, to, from});
+}
+
+double bench_time_host(void (*work)(void *context), void *context) {
+    double milliseconds[TIMED_RUNS];
+    work(context);
+    for (int i = 0; i < TIMED_RUNS; i++) {
+        double start = bench_seconds();
+        work(context);
+        milliseconds[i] = 1e3 * (bench_seconds() - start);
+    }
+    return bench_median(milliseconds, TIMED_RUNS);
+}
+
+double bench_get(const void *reals, bool is_double, size_t index) {
+    return is_double ? ((const double *)reals)[index] : ((const float *)reals)[index];
+}
+
+void bench_set(void *reals, bool is_double, size_t index, double value) {
+    if (is_double)
+        ((double *)reals)[index] = value;
+    else
+        ((float *)reals)[index] = (float)value;
+}
+
 double bench_uniform(uint64_t *state, double low, double high) {
     *state = *state * 6364136223846793005U + 1442695040888963407U; /* Knuth's MMIX generator */
     return low + (high - low) * 0x1p-53 * (double)(*state >> 11);

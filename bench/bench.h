@@ -27,6 +27,16 @@ double bench_time(kdsl_queue *queue, void (*enqueue)(void *context), void *conte
 /* The same for a prepared launch. */
 double bench_time_launch(kdsl_queue *queue, kdsl_launch *launch);
 
+/* The same for a copy of all of `from` to the start of `to`. */
+double bench_time_copy(kdsl_queue *queue, kdsl_buffer *to, kdsl_buffer *from);
+
+/* The same for work that the host does. */
+double bench_time_host(void (*work)(void *context), void *context);
+
+/* Of an array of floats or of doubles. */
+double bench_get(const void *reals, bool is_double, size_t index);
+void bench_set(void *reals, bool is_double, size_t index, double value);
+
 /* The next number in [low, high) of the sequence that `*state` stands for. Any state will do. */
 double bench_uniform(uint64_t *state, double low, double high);
 

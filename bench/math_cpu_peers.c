@@ -27,9 +27,8 @@ MATH_COMPLEX_FUNCTIONS(LOOPS)
 static void (*const loops[][2])(const void *, const void *, void *,
                                 int) = {MATH_COMPLEX_FUNCTIONS(ENTRY)};
 
-void c_library_evaluate(MathFunction function, bool is_double, const void *first,
-                        const void *second, void *results, int count) {
-    loops[function][is_double](first, second, results, count);
+void c_library_evaluate(const HostLoop *loop) {
+    loops[loop->function][loop->is_double](loop->first, loop->second, loop->results, loop->count);
 }
 
 char *pyopencl_source(MathFunction function, bool is_double, const char *header) {

@@ -7,8 +7,15 @@
 #include "math_functions.h"
 
 /* The operands are complex. So are the results, except those of abs. */
-void c_library_evaluate(MathFunction function, bool is_double, const void *first,
-                        const void *second, void *results, int count);
+typedef struct {
+    MathFunction function;
+    bool is_double;
+    const void *first, *second;
+    void *results;
+    int count;
+} HostLoop;
+
+void c_library_evaluate(const HostLoop *loop);
 
 /* OpenCL C with the kernel `streaming` of math_kernels.kdsl.in, over the header at this path. Null
  * if the header lacks the function. The caller frees it. */

@@ -8,6 +8,7 @@
 #include <tgmath.h>
 
 #include "math_cpu_peers.h"
+#include "math_reference.h"
 
 enum {
     DISTINCT = 1 << 14, /* inputs repeat after this many */
@@ -20,8 +21,6 @@ enum {
     AWKWARD_STEPS = 32,
 };
 #define GROWTH (1 + 0x1p-12)
-
-typedef long double complex Wide;
 
 #define ROW(identifier, kind, domain, text, expression) {text, KIND_##kind, DATA_##domain},
 const FunctionRow math_functions[] = {MATH_FUNCTIONS(ROW)};
@@ -93,12 +92,6 @@ static kdsl_buffer *upload(const Rig *rig, const Wide values[DISTINCT], int coun
     return buffer;
 }
 
-static void enqueue_copy(void *context) {
-    Rig *rig = context;
-    bench_check(kdsl_copy(rig->queue, rig->complex_results, 0, rig->long_operands[0], 0,
-                          2 * part_size(rig) * rig->streamed));
-}
-
 Rig *rig_create(kdsl_device *device, bool is_double) {
     Rig *rig = bench_allocate(1, sizeof *rig);
     bool is_cpu = kdsl_device_describe(device)->is_cpu;
@@ -121,7 +114,8 @@ Rig *rig_create(kdsl_device *device, bool is_double) {
     rig->sums = create_buffer(rig, true, rig->items);
     rig->complex_results = create_buffer(rig, true, rig->streamed);
     rig->real_results = create_buffer(rig, false, rig->streamed);
-    rig->copy_rate = 1e-6 * rig->streamed / bench_time(rig->queue, enqueue_copy, rig);
+    rig->copy_rate = 1e-6 * rig->streamed /
+                     bench_time_copy(rig->queue, rig->complex_results, rig->long_operands[0]);
     return rig;
 }
 
@@ -144,35 +138,7 @@ void rig_free(Rig *rig) {
     free(rig);
 }
 
-/* ---- Checking, against the C library in long double ---- */
-
-#define T(x) ((long double)(x))
-#define abs fabs
-#define rsqrt(x) (1 / sqrt(x))
-#define sinpi(x) sin(M_PI *(x))
-#define cospi(x) cos(M_PI *(x))
-#define j0 j0l
-#define j1 j1l
-#define REFERENCE(identifier, kind, domain, text, expression) \
-    case identifier: return expression;
-
-static long double cyl_bessel_i0(long double x) {
-    long double term = 1, sum = 1;
-    for (int k = 1; term > sum * LDBL_EPSILON; k++) {
-        term *= x * x / (4 * k * k);
-        sum += term;
-    }
-    return sum;
-}
-
-static Wide reference(MathFunction function, Wide z, Wide w) {
-    long double x = creal(z), y = creal(w);
-    switch (function) {
-        MATH_FUNCTIONS(REFERENCE)
-    case MATH_FUNCTION_COUNT: break;
-    }
-    return NAN;
-}
+/* ---- Checking ---- */
 
 static Wide read_result(const Rig *rig, const kdsl_buffer *results, bool is_complex, int index) {
     union {
@@ -205,19 +171,19 @@ static bool results_are_right(const Rig *rig, Trial trial) {
         int index = trial.count - 1 - place * (trial.count / CHECKED - 1);
         Wide z = rig->inputs[trial.data][0][index % DISTINCT];
         Wide w = rig->inputs[trial.data][1][index % DISTINCT];
-        if (trial.function == COMPLEX_pow && abs(w) > 16) continue;
+        if (trial.function == COMPLEX_pow && fabs(w) > 16) continue;
         Wide sum = 0;
         long double scale = smallest;
         for (int step = 0; step < trial.steps; step++) {
-            Wide value = reference(trial.function, z, w);
+            Wide value = math_reference(trial.function, z, w);
             sum += value;
-            scale += abs(value);
+            scale += fabs(value);
             z = rounded(rig, (double complex)z * GROWTH);
             w = rounded(rig, (double complex)w * GROWTH);
         }
         if (!(scale < largest)) continue;
         Wide result = read_result(rig, trial.results, trial.is_complex, index);
-        if (!(abs(result - sum) <= tolerance * scale)) return false;
+        if (!(fabs(result - sum) <= tolerance * scale)) return false;
         judged++;
     }
     return judged > CHECKED / 8;
@@ -377,6 +343,10 @@ double pyopencl_rate(Rig *rig, MathFunction function, const char *header, bool *
     return measured;
 }
 
+static void evaluate_on_host(void *loop) {
+    c_library_evaluate(loop);
+}
+
 double c_library_rate(Rig *rig, MathFunction function, bool *right) {
     Trial trial = streaming_trial(rig, function);
     size_t size = 2 * part_size(rig) * trial.count;
@@ -384,15 +354,11 @@ double c_library_rate(Rig *rig, MathFunction function, bool *right) {
     bench_check(kdsl_read(rig->queue, rig->long_operands[0], 0, first, size));
     bench_check(kdsl_read(rig->queue, rig->long_operands[1], 0, second, size));
 
-    double milliseconds[5];
-    for (int run = -1; run < 5; run++) { /* the first is a warm-up */
-        double start = bench_seconds();
-        c_library_evaluate(function, rig->is_double, first, second, results, trial.count);
-        if (run >= 0) milliseconds[run] = 1000 * (bench_seconds() - start);
-    }
+    HostLoop loop = {function, rig->is_double, first, second, results, trial.count};
+    double milliseconds = bench_time_host(evaluate_on_host, &loop);
     bench_check(kdsl_write(rig->queue, trial.results, 0, results,
                            kdsl_buffer_describe(trial.results)->size));
     *right = results_are_right(rig, trial);
     free(first);
-    return rate(trial, bench_median(milliseconds, 5));
+    return rate(trial, milliseconds);
 }

@@ -20,17 +20,14 @@ typedef struct {
 
 typedef struct {
     double rate; /* in billions a second */
-    union {
-        float floats[CHECKED_PARTS];
-        double doubles[CHECKED_PARTS];
-    };
+    void *parts; /* the first CHECKED_PARTS */
 } Outcome;
 
 static size_t part_size(const Trial *trial) {
     return trial->is_double ? sizeof(double) : sizeof(float);
 }
 
-static Outcome *measure(const Trial *trial, const char *expression, kdsl_options options) {
+static Outcome measure(const Trial *trial, const char *expression, kdsl_options options) {
     char source[256];
     snprintf(source, sizeof source,
              "typedef %s C;\n"
@@ -41,44 +38,39 @@ static Outcome *measure(const Trial *trial, const char *expression, kdsl_options
     bench_check(kdsl_module_compile(kdsl_queue_device(trial->queue), source, &options, &module));
     kdsl_launch *launch = bench_prepare(trial->queue, module, "apply", arguments, 2);
 
-    Outcome *outcome = bench_allocate(1, sizeof *outcome);
-    outcome->rate = (double)trial->count / bench_time_launch(trial->queue, launch) / 1e6;
-    bench_check(kdsl_read(trial->queue, trial->output, 0, outcome->doubles,
-                          CHECKED_PARTS * part_size(trial)));
+    Outcome outcome = {.parts = bench_allocate(CHECKED_PARTS, part_size(trial))};
+    outcome.rate = (double)trial->count / bench_time_launch(trial->queue, launch) / 1e6;
+    bench_check(
+        kdsl_read(trial->queue, trial->output, 0, outcome.parts, CHECKED_PARTS * part_size(trial)));
     kdsl_launch_free(launch);
     kdsl_module_free(module);
     return outcome;
 }
 
 static double part_of(const Trial *trial, const Outcome *outcome, size_t k) {
-    return trial->is_double ? outcome->doubles[k] : outcome->floats[k];
+    return bench_get(outcome->parts, trial->is_double, k);
 }
 
 /* The share of the default mode's rate, once the results are seen to agree with that mode's. */
 static double share_of(const Trial *trial, const char *expression, kdsl_options options,
                        const Outcome *usual) {
-    Outcome *other = measure(trial, expression, options);
+    Outcome other = measure(trial, expression, options);
     for (size_t k = 0; k < CHECKED_PARTS; k += 2) {
         double re = part_of(trial, usual, k), im = part_of(trial, usual, k + 1);
-        double gap = hypot(part_of(trial, other, k) - re, part_of(trial, other, k + 1) - im);
+        double gap = hypot(part_of(trial, &other, k) - re, part_of(trial, &other, k + 1) - im);
         if (!(gap <= 8 * (trial->is_double ? 0x1p-52 : 0x1p-23) * hypot(re, im)))
             bench_fail("the modes disagree on %s at element %zu", expression, k / 2);
     }
-    double share = other->rate / usual->rate;
-    free(other);
-    return share;
+    free(other.parts);
+    return other.rate / usual->rate;
 }
 
 static void fill_input(const Trial *trial) {
     size_t count = 2 * (size_t)trial->count;
     void *parts = bench_allocate(count, part_size(trial));
     uint64_t state = 1;
-    for (size_t k = 0; k < count; k++) {
-        if (trial->is_double)
-            ((double *)parts)[k] = bench_uniform(&state, -4, 4);
-        else
-            ((float *)parts)[k] = (float)bench_uniform(&state, -4, 4);
-    }
+    for (size_t k = 0; k < count; k++)
+        bench_set(parts, trial->is_double, k, bench_uniform(&state, -4, 4));
     bench_check(kdsl_write(trial->queue, trial->input, 0, parts, count * part_size(trial)));
     bench_check(kdsl_queue_wait(trial->queue));
     free(parts);
@@ -91,19 +83,19 @@ static void run_precision(Trial trial) {
     bench_check(kdsl_buffer_create(device, kind, KDSL_SHAPE(trial.count), &trial.output));
     fill_input(&trial);
     for (size_t k = 0; k < sizeof expressions / sizeof *expressions; k++) {
-        Outcome *usual = measure(&trial, expressions[k], (kdsl_options){0});
+        Outcome usual = measure(&trial, expressions[k], (kdsl_options){0});
         kdsl_options reproducible = {.math = KDSL_MATH_REPRODUCIBLE};
         printf("%-8s%-12s%8.3f G/s; reproducible %.2f", trial.is_double ? "cdouble" : "cfloat",
-               expressions[k], usual->rate, share_of(&trial, expressions[k], reproducible, usual));
+               expressions[k], usual.rate, share_of(&trial, expressions[k], reproducible, &usual));
         if (trial.is_double) {
             double soft =
-                share_of(&trial, expressions[k], (kdsl_options){.fp64 = KDSL_FP64_SOFT}, usual);
+                share_of(&trial, expressions[k], (kdsl_options){.fp64 = KDSL_FP64_SOFT}, &usual);
             printf(", soft %.3f\n", soft);
             if (k == 0) bench_figure("soft-norm", soft, "%s", expressions[k]);
         } else {
             putchar('\n');
         }
-        free(usual);
+        free(usual.parts);
     }
     kdsl_buffer_free(trial.input);
     kdsl_buffer_free(trial.output);

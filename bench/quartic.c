@@ -13,7 +13,6 @@
 
 enum { GPU_COUNT = 1 << 25, CPU_COUNT = 1 << 23, TERMS = 5, ROOTS = 4 };
 enum { SAMPLE_RUNS = 16, RUN_LENGTH = 1 << 12, SAMPLE_SIZE = SAMPLE_RUNS * RUN_LENGTH };
-enum { HOST_RUNS = 5 };
 
 static const char source_path[] = "examples/quartic.kdsl", instance[] = "solve<double>";
 static const double largest_median_residual = 1e-14;
@@ -114,40 +113,27 @@ static double time_kdsl(const Problem *problem) {
     return report_device("KDSL", milliseconds, problem);
 }
 
-static double time_complex_h(const Problem *problem) {
-    Quartics quartics = problem->host;
-    double milliseconds[HOST_RUNS];
-    for (int run = 0; run < HOST_RUNS; run++) {
-        double start = bench_seconds();
+static void solve_with_complex_h(void *context) {
+    Quartics quartics = *(const Quartics *)context;
 #pragma omp parallel for
-        for (int i = 0; i < quartics.count; i++)
-            SOLVE_QUARTIC(double complex, csqrt, cpow, quartics, i);
-        milliseconds[run] = 1e3 * (bench_seconds() - start);
-    }
-    char name[64];
-    snprintf(name, sizeof name, "complex.h, %d threads", omp_get_max_threads());
-    return report_host(name, bench_median(milliseconds, HOST_RUNS), &quartics);
+    for (int i = 0; i < quartics.count; i++)
+        SOLVE_QUARTIC(double complex, csqrt, cpow, quartics, i);
 }
 
-typedef struct {
-    kdsl_queue *queue;
-    kdsl_buffer *to, *from;
-} Copy;
-
-static void enqueue_copy(void *context) {
-    const Copy *copy = context;
-    bench_check(
-        kdsl_copy(copy->queue, copy->to, 0, copy->from, 0, kdsl_buffer_describe(copy->from)->size));
+static double time_complex_h(Problem *problem) {
+    char name[64];
+    snprintf(name, sizeof name, "complex.h, %d threads", omp_get_max_threads());
+    return report_host(name, bench_time_host(solve_with_complex_h, &problem->host), &problem->host);
 }
 
 /* It reads and writes as many bytes in all as a solver does. */
 static double time_copy(const Problem *problem) {
-    Copy copy = {problem->queue, problem->buffers[TERMS]};
+    kdsl_buffer *from;
     kdsl_shape half = KDSL_SHAPE(TERMS + 2 * ROOTS, problem->host.count / 2);
-    bench_check(kdsl_buffer_create(kdsl_queue_device(copy.queue), KDSL_DOUBLE, half, &copy.from));
-    bench_check(kdsl_zero(copy.queue, copy.from));
-    double milliseconds = bench_time(copy.queue, enqueue_copy, &copy);
-    kdsl_buffer_free(copy.from);
+    bench_check(kdsl_buffer_create(kdsl_queue_device(problem->queue), KDSL_DOUBLE, half, &from));
+    bench_check(kdsl_zero(problem->queue, from));
+    double milliseconds = bench_time_copy(problem->queue, problem->buffers[TERMS], from);
+    kdsl_buffer_free(from);
     printf("%-24s %9.3f ms\n", "copy of the same bytes", milliseconds);
     return milliseconds;
 }

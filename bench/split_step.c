@@ -27,10 +27,6 @@ typedef struct {
     kdsl_launch *in_time, *in_frequency;
 } Trial;
 
-static double part_at(const Trial *trial, const void *parts, size_t index) {
-    return trial->is_double ? ((const double *)parts)[index] : ((const float *)parts)[index];
-}
-
 static size_t part_count(const Trial *trial) {
     return trial->size / (trial->is_double ? sizeof(double) : sizeof(float));
 }
@@ -39,13 +35,8 @@ static size_t part_count(const Trial *trial) {
 static void *make_pulses(const Trial *trial) {
     void *parts = bench_allocate(trial->size, 1);
     uint64_t state = 1;
-    for (size_t k = 0; k < part_count(trial); k += 2) {
-        double value = bench_uniform(&state, -1, 1);
-        if (trial->is_double)
-            ((double *)parts)[k] = value;
-        else
-            ((float *)parts)[k] = (float)value;
-    }
+    for (size_t k = 0; k < part_count(trial); k += 2)
+        bench_set(parts, trial->is_double, k, bench_uniform(&state, -1, 1));
     return parts;
 }
 
@@ -85,8 +76,8 @@ static double disagreement(Trial *trial, const void *pulses, kdsl_launch *fused)
     void *conjugates = result_of(trial, pulses, enqueue_peer, trial);
     double difference = 0, norm = 0;
     for (size_t k = 0; k < part_count(trial); k++) {
-        double theirs = part_at(trial, conjugates, k) * (k % 2 ? -1 : 1);
-        difference += pow(part_at(trial, ours, k) - theirs, 2);
+        double theirs = bench_get(conjugates, trial->is_double, k) * (k % 2 ? -1 : 1);
+        difference += pow(bench_get(ours, trial->is_double, k) - theirs, 2);
         norm += theirs * theirs;
     }
     free(ours);
