@@ -146,9 +146,3 @@ kdsl_launch *bench_prepare(kdsl_queue *queue, kdsl_module *module, const char *k
     bench_check(kdsl_launch_prepare(queue, found, arguments, count, &launch));
     return launch;
 }
-
-void bench_goal(const char *what, double ratio, GoalSide side, double goal) {
-    bool met = side == AT_LEAST ? ratio >= goal : ratio <= goal;
-    printf("%-64s %6.2fx   goal %s %.2fx   %s\n", what, ratio, side == AT_LEAST ? ">=" : "<=", goal,
-           met ? "met" : "MISSED");
-}

@@ -52,9 +52,4 @@ void bench_close(kdsl_queue *queue);
 kdsl_launch *bench_prepare(kdsl_queue *queue, kdsl_module *module, const char *kernel,
                            const kdsl_argument *arguments, size_t count);
 
-typedef enum { AT_LEAST, AT_MOST } GoalSide;
-
-/* Prints a line with a ratio, its goal and whether it is met. */
-void bench_goal(const char *what, double ratio, GoalSide side, double goal);
-
 #endif

@@ -103,24 +103,17 @@ static void race(kdsl_queue *queue, int64_t batch) {
     if (memcmp(host[0], host[1], size) != 0 || host[0][0] == 0) bench_fail("the spectra differ");
 
     double direct = bench_median(times[0], ROUNDS), wrapped = bench_median(times[1], ROUNDS);
-    char what[80];
-    snprintf(what, sizeof what, "%d transforms: %.1f us through KDSL, %.1f directly", (int)batch,
-             wrapped, direct);
-    bench_goal(what, wrapped / direct, AT_MOST, 1.03);
+    printf("%d transforms: %.1f us through KDSL, %.1f directly\n", (int)batch, wrapped, direct);
+    bench_figure("fft-wrapper", wrapped / direct, "a batch of %d", (int)batch);
     kdsl_fft_free(fft), kdsl_buffer_free(signal), kdsl_buffer_free(spectra[0]),
         kdsl_buffer_free(spectra[1]);
     free(host[0]), free(host[1]);
 }
 
 int main(void) {
-    kdsl_device *device;
-    kdsl_queue *queue;
-    bench_check(kdsl_device_open(NULL, &device));
-    bench_check(kdsl_queue_create(device, &queue));
-    const kdsl_device_info *info = kdsl_device_describe(device);
-    printf("%s, %s\n", info->name, info->driver);
+    kdsl_queue *queue = bench_open();
     race(queue, 1);
-    race(queue, info->is_cpu ? 256 : 16384);
-    kdsl_queue_free(queue), kdsl_device_free(device);
+    race(queue, kdsl_device_describe(kdsl_queue_device(queue))->is_cpu ? 256 : 16384);
+    bench_close(queue);
     return 0;
 }

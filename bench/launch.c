@@ -45,13 +45,12 @@ static void race(double enqueued[CONTENDERS], double finished[CONTENDERS]) {
 }
 
 int main(void) {
-    kdsl_device *device;
     kdsl_module *module;
     kdsl_buffer *steps, *counts;
     int numbers[N];
     for (int i = 0; i < N; i++) numbers[i] = i;
-    bench_check(kdsl_device_open(NULL, &device));
-    bench_check(kdsl_queue_create(device, &queue));
+    queue = bench_open();
+    kdsl_device *device = kdsl_queue_device(queue);
     bench_check(kdsl_module_compile(device, source, NULL, &module));
     bench_check(kdsl_module_kernel(module, "count", &kernel));
     bench_check(kdsl_buffer_create(device, KDSL_INT, KDSL_SHAPE(N), &steps));
@@ -75,15 +74,15 @@ int main(void) {
         if (numbers[i] != CONTENDERS * ROUNDS * BATCH * FACTOR * i) bench_fail("a launch was lost");
 
     const char *names[] = {bare->call, "kdsl_launch_enqueue", "kdsl_run"};
-    printf("%s, %s\n%-24s %10s %10s\n", info->name, info->driver, "microseconds a launch",
-           "enqueued", "finished");
+    printf("%-24s %10s %10s\n", "microseconds a launch", "enqueued", "finished");
     for (int i = 0; i < CONTENDERS; i++)
         printf("%-24s %10.2f %10.2f\n", names[i], enqueued[i], finished[i]);
-    bench_goal("kdsl_launch_enqueue / the bare call", enqueued[PREPARED] / enqueued[BARE], AT_MOST,
-               1.15);
-    bench_goal("kdsl_run / the bare call", enqueued[ONE_SHOT] / enqueued[BARE], AT_MOST, 1.15);
+    bench_figure("launch-prepared", enqueued[PREPARED] / enqueued[BARE], "%.2f us",
+                 enqueued[PREPARED]);
+    bench_figure("launch-one-shot", enqueued[ONE_SHOT] / enqueued[BARE], "%.2f us",
+                 enqueued[ONE_SHOT]);
 
     kdsl_launch_free(launch), kdsl_buffer_free(steps), kdsl_buffer_free(counts);
-    kdsl_module_free(module), kdsl_queue_free(queue), kdsl_device_free(device);
+    kdsl_module_free(module), bench_close(queue);
     return 0;
 }
