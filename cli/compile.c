@@ -10,7 +10,7 @@
 #include "report.h"
 #include "table.h"
 
-enum { CUDA_ONLY = 1 << KDSL_TARGET_CUDA, BOTH_TARGETS = CUDA_ONLY | 1 << KDSL_TARGET_OPENCL };
+enum { CUDA_ONLY = 1 << KDSL_TARGET_CUDA, EVERY_TARGET = (1 << KDSL_TARGET_COUNT) - 1 };
 
 typedef struct {
     const Options *options;
@@ -46,7 +46,7 @@ static bool wants_text(const Options *options) {
 
 static void check_usage(const Options *options) {
     if (options->host && !options->header) die_of_usage("--host needs --header OUT.h as well");
-    if (wants_text(options) && options->targets == BOTH_TARGETS)
+    if (wants_text(options) && __builtin_popcount(options->targets) > 1)
         die_of_usage("device source is for one --target at a time");
     if (wants_text(options) && !options->targets && !options->dump)
         die_of_usage("say what to make: --target cuda, --target opencl, or --host and --header");
@@ -71,7 +71,7 @@ static kdsl_kernel_descriptor *describe_instances(Compilation *compilation) {
     if (asked.count == 0)
         require(kdsl_program_list(compilation->program, KDSL_LIST_INSTANCES, &asked));
     if (asked.count == 0) die("%s has no kernels", options->operands.items[0]);
-    unsigned targets = options->targets ? options->targets : BOTH_TARGETS;
+    unsigned targets = options->targets ? options->targets : EVERY_TARGET;
     if (!options->host && !options->manifest && !options->report) targets = 0;
 
     HostModule *module = &compilation->module;
@@ -128,7 +128,7 @@ static void write_launchers(Compilation *compilation, kdsl_kernel_descriptor *ke
 
 static void write_text(Compilation *compilation) {
     const Options *options = compilation->options;
-    kdsl_target target = options->targets & ~CUDA_ONLY ? KDSL_TARGET_OPENCL : KDSL_TARGET_CUDA;
+    kdsl_target target = options->targets ? __builtin_ctz(options->targets) : KDSL_TARGET_CUDA;
     const char *text;
     if (options->dump)
         require(kdsl_program_dump(compilation->program, target, compilation->instances,

@@ -44,8 +44,8 @@ int command_devices(const Options *options) {
     kdsl_free(devices);
     fflush(stdout);
 
-    if (kdsl_target_probe(KDSL_TARGET_CUDA) != KDSL_OK) fprintf(stderr, "%s\n", kdsl_message());
-    if (kdsl_target_probe(KDSL_TARGET_OPENCL) != KDSL_OK) fprintf(stderr, "%s\n", kdsl_message());
+    for (kdsl_target target = 0; target < KDSL_TARGET_COUNT; target++)
+        if (kdsl_target_probe(target) != KDSL_OK) fprintf(stderr, "%s\n", kdsl_message());
     if (count == 0) die("no device was found");
     return EXIT_SUCCESS;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/host.h"
 #include "process.h"
 
 enum { OPERAND = 1, FIRST_LONG_FLAG = 256, MAX_TIMED_RUNS = 1000000, MAX_ARCHITECTURE = 9999 };
@@ -109,14 +110,26 @@ static void require_flag_of(Command command, const char *command_name, int code)
     if (foreign) die_of_usage("'kdsl %s' does not take %s", command_name, spelling(foreign));
 }
 
-/* The word's place among two or three choices. */
-static unsigned choose(const char *flag, const char *word, const char *first, const char *second,
-                       const char *third) {
-    if (strcmp(word, first) == 0) return 0;
-    if (strcmp(word, second) == 0) return 1;
-    if (!third) die_of_usage("%s takes %s or %s, not '%s'", flag, first, second, word);
-    if (strcmp(word, third) == 0) return 2;
-    die_of_usage("%s takes %s, %s or %s, not '%s'", flag, first, second, third, word);
+/* The word's place among the choices. */
+static unsigned choose(const char *flag, const char *word, const char *const *choices,
+                       unsigned count) {
+    const char *listed = "";
+    for (unsigned i = 0; i < count; i++) {
+        if (strcmp(word, choices[i]) == 0) return i;
+        listed = format_text("%s%s%s", listed,
+                             i == 0          ? ""
+                             : i + 1 < count ? ", "
+                                             : " or ",
+                             choices[i]);
+    }
+    die_of_usage("%s takes %s, not '%s'", flag, listed, word);
+}
+
+static kdsl_target choose_target(const char *word) {
+    const char *names[KDSL_TARGET_COUNT];
+    for (kdsl_target target = 0; target < KDSL_TARGET_COUNT; target++)
+        names[target] = target_name(target);
+    return choose("--target", word, names, KDSL_TARGET_COUNT);
 }
 
 /* The number from 1 to `limit` that the text spells, or 0. */
@@ -139,6 +152,8 @@ static void add_word(Words *words, const char *word) {
 }
 
 static void apply(Options *options, Words *definitions, Words *folders, int code, char *word) {
+    static const char *const maths[] = {"precise", "fast", "reproducible"};
+    static const char *const doubles[] = {"auto", "native", "soft"};
     switch (code) {
     case OPERAND: add_word(&options->operands, word); break;
     case 'o': add_word(&options->outputs, word); break;
@@ -164,14 +179,12 @@ static void apply(Options *options, Words *definitions, Words *folders, int code
     case FLAG_UNCHECKED: options->translation.unchecked = true; break;
     case FLAG_VERIFY: options->verify = true; break;
     case FLAG_WINDOW: options->window = word; break;
-    case FLAG_TARGET:
-        options->targets |= 1U << choose("--target", word, "cuda", "opencl", NULL);
-        break;
+    case FLAG_TARGET: options->targets |= 1U << choose_target(word); break;
     case FLAG_MATH:
-        options->translation.math = choose("--math", word, "precise", "fast", "reproducible");
+        options->translation.math = choose("--math", word, maths, COUNT_OF(maths));
         break;
     case FLAG_FP64:
-        options->translation.fp64 = choose("--fp64", word, "auto", "native", "soft");
+        options->translation.fp64 = choose("--fp64", word, doubles, COUNT_OF(doubles));
         break;
     case FLAG_TIME:
         options->timed_runs = word ? parse_count(word, MAX_TIMED_RUNS) : 1;

@@ -19,7 +19,11 @@
 /** No extent, range, or product of a kernel's ranges may exceed this: proofs rely on it. */
 #define KDSL_MAX_EXTENT (INT64_C(1) << 48)
 
-typedef enum kdsl_target { KDSL_TARGET_CUDA, KDSL_TARGET_OPENCL } kdsl_target;
+typedef enum kdsl_target {
+    KDSL_TARGET_CUDA,
+    KDSL_TARGET_OPENCL,
+    KDSL_TARGET_COUNT /**< not a target */
+} kdsl_target;
 
 /* ---- Types ---- */
 

@@ -173,7 +173,7 @@ kdsl_status kdsl_program_describe(kdsl_program *program, const char *instance, u
 }
 
 static kdsl_status check_request(kdsl_target target, kdsl_names instances) {
-    if ((unsigned)target > KDSL_TARGET_OPENCL)
+    if ((unsigned)target >= KDSL_TARGET_COUNT)
         return fail(KDSL_ERROR_ARGUMENT, "there is no target number %d", target);
     return check_names(instances.items, instances.count, "instance");
 }

@@ -9,7 +9,7 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-#define ALL_TARGETS (1U << KDSL_TARGET_CUDA | 1U << KDSL_TARGET_OPENCL)
+#define ALL_TARGETS ((1U << KDSL_TARGET_COUNT) - 1)
 
 /* Each object counts its owners beyond the first, and owns what it was made from. */
 #define RETAIN(object) (atomic_fetch_add(&(object)->other_owners, 1), (object))

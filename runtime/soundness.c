@@ -59,7 +59,7 @@ static bool is_sound_variant(const kdsl_variant *variant, const kdsl_kernel_desc
         if (!variant->fault_sites[i].file || !variant->fault_sites[i].message) return false;
     for (uint32_t i = 0; i < variant->binary_count; i++)
         if (!variant->binaries[i].size) return false;
-    return variant->name && variant->entry && (unsigned)variant->target <= KDSL_TARGET_OPENCL &&
+    return variant->name && variant->entry && (unsigned)variant->target < KDSL_TARGET_COUNT &&
            variant->block_size && variant->items_per_block &&
            (!variant->finish_entry || variant->finish_block_size) &&
            are_sound_formulas(variant->conditions, variant->condition_count, kernel);

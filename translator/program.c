@@ -201,7 +201,7 @@ static void describe(Program *program, Request *request) {
     const Kernel *kernel = check_instance(program->checker, request->name);
     if (!kernel) return;
     Variants lowered = {0};
-    for (kdsl_target target = KDSL_TARGET_CUDA; target <= KDSL_TARGET_OPENCL; target++)
+    for (kdsl_target target = 0; target < KDSL_TARGET_COUNT; target++)
         if (request->number >> target & 1)
             add_variants(lowering_of(program, kernel), target, request->number, &lowered);
 

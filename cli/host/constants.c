@@ -2,7 +2,11 @@
 #include "host.h"
 
 const char *target_name(kdsl_target target) {
-    return target == KDSL_TARGET_CUDA ? "cuda" : "opencl";
+    static const char *const names[KDSL_TARGET_COUNT] = {
+        [KDSL_TARGET_CUDA] = "cuda",
+        [KDSL_TARGET_OPENCL] = "opencl",
+    };
+    return names[target];
 }
 
 const char *kind_name(kdsl_kind kind) {

@@ -32,13 +32,9 @@ class Reader(CommandTest):
             cls.addClassCleanup(manifest.write_bytes, manifest.read_bytes())
         subprocess.check_output(["cmake", "--install", BUILD, "--prefix", prefix])
         (pkgconfig,) = prefix.glob("**/pkgconfig")
-
-        def before(name, *folders):
-            return os.pathsep.join([*map(str, folders), *filter(None, [os.getenv(name)])])
-
         cls.settings = {
-            "PATH": before("PATH", prefix / "bin", Path(sys.executable).parent),
-            "LD_LIBRARY_PATH": before("LD_LIBRARY_PATH", pkgconfig.parent),
+            "PATH": f"{prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "LD_RUN_PATH": str(pkgconfig.parent),
             "PKG_CONFIG_PATH": str(pkgconfig),
             "CMAKE_PREFIX_PATH": str(prefix),
             "PYTHONPATH": str(BUILD / "python"),

@@ -70,7 +70,8 @@ extern const Target cuda_target, opencl_target;
 extern const Spelling common_spellings[];
 
 static inline const Target *target_table(kdsl_target target) {
-    return target == KDSL_TARGET_CUDA ? &cuda_target : &opencl_target;
+    static const Target *const tables[] = {&cuda_target, &opencl_target};
+    return tables[target];
 }
 
 #endif
