@@ -131,6 +131,14 @@ BENCHMARKS = {
             Goal("python-eval", "kdsl.eval / NumPy, 10^6 elements", at_least=4),
         ],
     ),
+    "scaling": Benchmark(
+        ["{python}", "bench/scaling.py", "{build}/kdsl"],
+        [CPU],
+        [
+            Goal("scaling-time", "time for ten times the source or data, highest", at_most=20),
+            Goal("scaling-memory", "memory for the same, highest", at_most=15),
+        ],
+    ),
     "programs": Benchmark(
         ["{python}", "bench/programs/run.py", "{build}"],
         [CUDA, CPU],

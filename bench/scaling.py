@@ -165,9 +165,9 @@ def printed(n: int) -> list[str]:
 
 # These run on a device, and give the command's arguments.
 DATA: dict[str, tuple[int, Callable[[int], list[str]]]] = {
-    ".npy": (20000, lambda n: npy_file(n, "f8")),
-    ".npy, swapped": (20000, lambda n: npy_file(n, ">f8")),
-    ".npy, Fortran": (20000, lambda n: npy_file(n, "f8", "F")),
+    ".npy": (50000, lambda n: npy_file(n, "f8")),
+    ".npy, swapped": (50000, lambda n: npy_file(n, ">f8")),
+    ".npy, Fortran": (50000, lambda n: npy_file(n, "f8", "F")),
     "lists": (
         6000,
         lambda n: ["eval", "x0", *(f"x{k}={each(n, '1', ',')}" for k in range(10)), "-o", "y.npy"],

@@ -71,6 +71,9 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     Text key = instance_key(checker, callee);
     if (spaces)
         text_add_bytes(&key, (const char *)spaces, node_count(node->items) * sizeof *spaces);
+    /* What is excused in code that never runs is not excused for the same constants elsewhere. */
+    bool is_guess = checker->frame && checker->frame->is_dead && has_constant_parameter(node);
+    text_add_bytes(&key, "?", is_guess);
     Instance **slot =
         (Instance **)map_slot(checker->arena, &checker->instances, key.bytes, key.length);
     if (*slot && (*slot)->is_being_checked) {
@@ -96,7 +99,6 @@ Instance *instantiate(Checker *checker, const Callee *callee, const Space *space
     size_t errors = context->error_count;
     const char *outer_name = context->instance_name;
     Span outer_site = context->instance_site;
-    bool is_guess = checker->frame && checker->frame->is_dead && has_constant_parameter(node);
     if (span_is_users(site)) context->instance_site = site;
     if (!is_library)
         context->instance_name = node->templates ? instance_name(checker, callee) : NULL;

@@ -1,4 +1,6 @@
 /* Unary and binary operators on reals, complex numbers, vectors and structs. */
+#include <math.h>
+
 #include "front/check.h"
 
 Op op_for(Operator op) {
@@ -160,13 +162,34 @@ static Operand apply_to_complex(Checker *checker, Operator op, Operand a, Operan
     return operand_of(build_make(builder, type, parts), span);
 }
 
+/* The size of a real or complex constant's larger part. */
+static double size_of(const Instr *constant) {
+    if (!constant->count) return fabs(constant->scalar.real);
+    return fmax(size_of(constant->operands[0]), size_of(constant->operands[1]));
+}
+
+/* In x * 1e-50, a float could hold the product but not the constant. */
+static Operand in_precision(Checker *checker, Operand operand, const Type *precision) {
+    Operand result = convert(checker, operand, with_precision(operand.type, precision));
+    if (!is_known(operand) || !is_known(result) || !type_is(operand.type, INEXACTS) ||
+        checker->frame->is_library || checker->frame->is_dead)
+        return result;
+    double size = size_of(operand.value), rounded = size_of(result.value);
+    if (rounded == size || (rounded != 0 && !isinf(rounded))) return result;
+    const char *text = span_text(checker->arena, operand.span);
+    error_at(checker->context, operand.span, "beside a float, this constant would be %s",
+             rounded ? "infinite" : "zero");
+    suggest(checker->context, "write double(%s) to compute in double, or rescale the formula", text);
+    return failure();
+}
+
 static Operand apply_with_precision(Checker *checker, Operator op, Operand a, Operand b, Span span,
                                     const Type *precision) {
     checker->builder.span = span;
-    a = convert(checker, a, with_precision(a.type, precision));
+    a = in_precision(checker, a, precision);
     bool keeps_whole =
         op == OPERATOR_POWER && type_is(element_of(b.type), WHOLES) && !b.is_quotient;
-    if (!keeps_whole) b = convert(checker, b, with_precision(b.type, precision));
+    if (!keeps_whole) b = in_precision(checker, b, precision);
     if (failed(a) || failed(b)) return failure();
 
     if (type_is(a.type, VECTORS) || type_is(b.type, VECTORS))
