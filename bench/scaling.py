@@ -145,6 +145,21 @@ SOURCES: dict[str, tuple[int, Shape]] = {
             "const float C = f();",
         ),
     ),
+    "shared variables": (
+        100,
+        lambda n: kernel(each(n, "shared int s@; v0 += atomic_add(s@, 1);"), clause=GROUP),
+    ),
+    "local arrays": (200, lambda n: kernel(each(n, "float a@[4]; a@[i & 3] = v0; v0 = a@[1];"))),
+    "choices": (500, lambda n: kernel(each(n, "v0 = v0 < @ ? x[i] : v0 * v0;"))),
+    "fall-through": (500, lambda n: kernel(f"switch (at[i]) {{ {each(n, 'case @: v0 *= @;')} }}")),
+    "loop exits": (
+        200,
+        lambda n: kernel(
+            f"while (true) {{ {each(n, 'if (v0++ == @) break; if (v0 < -@) continue;')} }}"
+        ),
+    ),
+    "casts": (2000, lambda n: kernel(each(n, "m = -long(ulong(m));") + "v0 = m;")),
+    "one long token": (1000000, lambda n: kernel(f'/*{" " * n}*/ printf("{"a" * (n // 2)}");')),
     "comments": (100000, lambda n: kernel(each(n, "// @"))),
     "errors": (10000, lambda n: kernel(each(n, "v0 = unknown@;"))),
 }

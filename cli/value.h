@@ -39,9 +39,6 @@ kdsl_value field_value(const kdsl_field *field, void *structure, int64_t *shape)
 
 Number load_number(kdsl_kind kind, const void *address);
 
-/* With the fewest digits that read back exactly. */
-void print_number(FILE *out, Number number);
-
 /* Prints a row-major value that starts in the given column, abridged if it is long. */
 void print_value(FILE *out, const kdsl_value *value, int column);
 

@@ -89,7 +89,7 @@ static void print_real(FILE *out, double value, bool single, const char *plus) {
     }
 }
 
-void print_number(FILE *out, Number number) {
+static void print_number(FILE *out, Number number) {
     if (number.kind == KDSL_BOOL)
         fputs(number.re != 0 ? "true" : "false", out);
     else if (number.kind < KDSL_FLOAT)

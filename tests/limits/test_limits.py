@@ -128,6 +128,7 @@ class Translating(CommandTest):
             "char a[1 << 30] = {};": ELEMENTS,
             "struct S { char a[1 << 29]; }; S s = {};": ELEMENTS,
             "{ char a[1 << 20] = {}; }" * 1000: OPERATIONS,
+            "struct S { char a[1 << 20]; };" + "{ S s = {}; }" * 1000: OPERATIONS,
             "float a" + "[1]" * HUGE + ";": "at most 8 axes",
         }.items():
             with self.subTest(body[:80]):
@@ -179,7 +180,9 @@ class Data(CommandTest):
             ("[('a', " * HUGE, "()", "more than 64 deep"),
         ):
             text = f"{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}".encode()
-            self.write("x.npy", b"\x93NUMPY\2\0" + len(text).to_bytes(4, "little") + text + bytes(8))
+            self.write(
+                "x.npy", b"\x93NUMPY\2\0" + len(text).to_bytes(4, "little") + text + bytes(8)
+            )
             with self.subTest(reason):
                 self.assertRefused(["eval", "x", "x=x.npy"], reason)
         self.write("x.npy", b"\x93NUMPY\2\0\xff\xff\xff\xff")

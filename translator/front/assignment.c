@@ -21,12 +21,6 @@ static bool check_writable(Checker *checker, Operand place) {
     return true;
 }
 
-Instr *require_extent(Checker *checker, const char *name, Instr *given, Instr *wanted, Span span) {
-    return require(
-        checker, BUILD(&checker->builder, EQUAL, given, wanted), given, wanted, span,
-        string_printf(checker->arena, "'%s' has the extent {value} where {bound} is needed", name));
-}
-
 static Operand copy_array(Checker *checker, Operand to, Operand from) {
     Builder *builder = &checker->builder;
     if (!from.view || from.type->element != to.type->element || from.type->rank != to.type->rank)

@@ -194,13 +194,15 @@ Operand convert(Checker *checker, Operand operand, const Type *type);
 Operand settled(Checker *checker, Operand operand);
 Operand cast(Checker *checker, Operand operand, const Type *type);
 Operand construct(Checker *checker, const Type *type, Node *arguments, Span span);
+
+/* condition.c */
 Instr *check_condition(Checker *checker, Node *node); /* never null */
 Instr *as_condition(Checker *checker, Operand operand);
-bool check_constant_integer(Checker *checker, Node *node, const char *what, int64_t *value);
 
 /* Whether `condition` held. If it evidently does not, that is an error. */
 Instr *require(Checker *checker, Instr *condition, Instr *value, Instr *bound, Span span,
                const char *message);
+Instr *require_extent(Checker *checker, const char *name, Instr *given, Instr *wanted, Span span);
 
 /* place.c */
 Operand place_of(Checker *checker, Instr *reference, const char *name, Span span);
@@ -217,12 +219,12 @@ Operand check_assignment(Checker *checker, Node *node);
 Operand check_increment(Checker *checker, Node *node);
 Operand assign(Checker *checker, Operand place, Operand value);
 void report_reduction_misuse(Checker *checker, const Symbol *symbol, Span span);
-Instr *require_extent(Checker *checker, const char *name, Instr *given, Instr *wanted, Span span);
 
 /* expression.c */
 Operand check_expression(Checker *checker, Node *node);
 Operand as_value(Checker *checker, Operand operand); /* read, and neither void nor an array */
 Operand check_value(Checker *checker, Node *node);
+bool check_constant_integer(Checker *checker, Node *node, const char *what, int64_t *value);
 Operand apply_written(Checker *checker, const Node *node, Operand a, Operand b);
 
 /* operator.c, integer.c, power.c */

@@ -1,44 +1,5 @@
 /* Conversions: the implicit ones, casts and constructors, and how untyped values get a type. */
-#include <inttypes.h>
-
 #include "front/check.h"
-
-/* ---- Checks ---- */
-
-static const char *with_number(Arena *arena, const char *message, const char *hole,
-                               const Instr *value) {
-    const char *at = strstr(message, hole);
-    if (!at) return message;
-    const char *number = "?";
-    if (is_constant(value) && wide_value(value) < 0)
-        number = string_printf(arena, "%" PRId64, value->scalar.integer);
-    else if (is_constant(value))
-        number = string_printf(arena, "%" PRIu64, (uint64_t)value->scalar.integer);
-    return string_printf(arena, "%.*s%s%s", (int)(at - message), message,
-                         is_constant(value) || !value->name ? number : value->name,
-                         at + strlen(hole));
-}
-
-Instr *require(Checker *checker, Instr *condition, Instr *value, Instr *bound, Span span,
-               const char *message) {
-    const Frame *frame = checker->frame;
-    Arena *arena = checker->arena;
-    if (!value) value = long_constant(checker, 0);
-    if (!bound) bound = long_constant(checker, 0);
-    if (is_integer_constant(condition, false) && !frame->is_dead && !frame->is_library) {
-        const char *evident = with_number(arena, message, "{bound}", bound);
-        evident =
-            with_number(arena, with_number(arena, evident, "{value}", value), "{unsigned}", value);
-        error_at(checker->context, span, "%s", evident);
-    }
-    if (frame->is_library || frame->in_extent) return constant_bool(checker->context, true);
-    Builder *builder = &checker->builder;
-    value = build_convert(builder, TYPE(LONG), value);
-    bound = build_convert(builder, TYPE(LONG), bound);
-    return build(
-        builder,
-        (Instr){.op = OP_CHECK, .span = span, .text = message, OPERANDS(condition, value, bound)});
-}
 
 /* ---- Types that operands meet in ---- */
 
@@ -293,37 +254,4 @@ Operand construct(Checker *checker, const Type *type, Node *arguments, Span span
         result = FAIL(checker, span, "%s(...) takes one value", type->name);
     result.span = span;
     return result;
-}
-
-/* ---- Conditions and constants ---- */
-
-Instr *as_condition(Checker *checker, Operand operand) {
-    if (type_is(operand.type, WHOLES))
-        return build_convert(&checker->builder, TYPE(BOOL), operand.value);
-    if (!failed(operand)) {
-        error_at(checker->context, operand.span, "a condition is a bool or an integer, not %s",
-                 operand.type->name);
-        if (type_is(operand.type, INEXACTS)) suggest(checker->context, "compare it: x != 0");
-    }
-    /* Not a constant, so that both sides of the condition are still checked. */
-    return build(&checker->builder, (Instr){.op = OP_VARIABLE, .type = TYPE(BOOL)});
-}
-
-Instr *check_condition(Checker *checker, Node *node) {
-    return as_condition(checker, check_value(checker, node));
-}
-
-bool check_constant_integer(Checker *checker, Node *node, const char *what, int64_t *value) {
-    bool needed = checker->frame->needs_constant;
-    checker->frame->needs_constant = true;
-    Operand operand = check_value(checker, node);
-    checker->frame->needs_constant = needed;
-    if (failed(operand)) return false;
-    if (!is_known(operand) || !type_is(operand.type, WHOLES)) {
-        error_at(checker->context, node->span, "%s must be a constant integer", what);
-        return false;
-    }
-    *value =
-        fits(wide_value(operand.value), TYPE(LONG)) ? operand.value->scalar.integer : INT64_MAX;
-    return true;
 }

@@ -35,8 +35,11 @@ static bool fill_part(Checker *checker, Node **cursor, const Type *array, uint32
 }
 
 static Instr *build_zero_filled(Checker *checker, const Type *type, Instr **parts) {
-    for (unsigned k = 0; k < type->count; k++)
-        if (!parts[k]) parts[k] = constant_zero(checker->context, part_type(type, k));
+    for (unsigned k = 0; k < type->count; k++) {
+        if (parts[k]) continue;
+        spend(checker, part_type(type, k)->all_elements, checker->builder.span);
+        parts[k] = constant_zero(checker->context, part_type(type, k));
+    }
     return build_make(&checker->builder, type, parts);
 }
 

@@ -27,6 +27,21 @@ Operand check_value(Checker *checker, Node *node) {
     return as_value(checker, check_expression(checker, node));
 }
 
+bool check_constant_integer(Checker *checker, Node *node, const char *what, int64_t *value) {
+    bool needed = checker->frame->needs_constant;
+    checker->frame->needs_constant = true;
+    Operand operand = check_value(checker, node);
+    checker->frame->needs_constant = needed;
+    if (failed(operand)) return false;
+    if (!is_known(operand) || !type_is(operand.type, WHOLES)) {
+        error_at(checker->context, node->span, "%s must be a constant integer", what);
+        return false;
+    }
+    *value =
+        fits(wide_value(operand.value), TYPE(LONG)) ? operand.value->scalar.integer : INT64_MAX;
+    return true;
+}
+
 static Operand check_name(Checker *checker, const Node *node) {
     const Symbol *symbol = find_symbol(checker, node->name);
     if (symbol && symbol->kind == SYMBOL_VALUE) {

@@ -179,7 +179,8 @@ static Operand in_precision(Checker *checker, Operand operand, const Type *preci
     const char *text = span_text(checker->arena, operand.span);
     error_at(checker->context, operand.span, "beside a float, this constant would be %s",
              rounded ? "infinite" : "zero");
-    suggest(checker->context, "write double(%s) to compute in double, or rescale the formula", text);
+    suggest(checker->context, "write double(%s) to compute in double, or rescale the formula",
+            text);
     return failure();
 }
 

@@ -165,6 +165,8 @@ void block_remove(Instr *instr);
 void block_move(Instr *first, Block *to, Instr *before); /* `first` and all that follow it */
 
 void count_uses(Function *function);
+
+/* summary.c */
 bool uses_doubles(const Instr *instr);
 void summarise(Function *function);
 

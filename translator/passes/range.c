@@ -18,7 +18,7 @@ static Wide greater(Wide a, Wide b) {
     return a > b ? a : b;
 }
 
-Range type_range(const Type *type) {
+static Range type_range(const Type *type) {
     if (!type_is(type, WHOLES))
         return (Range){.least = -INFINITY, .most = INFINITY, .may_be_nan = true};
     return between(type_minimum(type), wide_maximum(type));

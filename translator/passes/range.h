@@ -10,8 +10,6 @@ typedef struct Range {
     bool may_be_nan;
 } Range;
 
-Range type_range(const Type *type);
-
 /* What has been recorded for the value, or else all that its type allows. */
 Range range_of(const Instr *value);
 
