@@ -98,7 +98,7 @@ def judge(goal: Goal, figures: list[Figure], device: Device) -> Row:
             return row_of(goal, "", device.id, "not measured", reason)
     value, detail = max(figures) if goal.at_least is None else min(figures)
     met = (goal.at_least or 0) <= value <= (goal.at_most or math.inf)
-    return row_of(goal, f"{value:.3g}{goal.unit}", device.id, "met" if met else "MISSED", detail)
+    return row_of(goal, f"{value:.4g}{goal.unit}", device.id, "met" if met else "MISSED", detail)
 
 
 def run(name: str, devices: dict[Kind, Device], build: Path) -> Iterator[Row]:
