@@ -80,7 +80,7 @@ BENCHMARKS = {
         ["{build}/bench/kernels"],
         [CUDA, CPU],
         [
-            Goal("peer", "n-body, matmul, dotc / by hand, lowest", at_least=0.95),
+            Goal("peer", "n-body, matmul, dotc / the same by hand, lowest", at_least=0.95),
             Goal("peer-nbody", "n-body / the same in OpenCL C", at_least=2, only=(CPU,)),
             Goal("checks", "time of those with checks / without", at_most=1.03),
         ],

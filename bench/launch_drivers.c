@@ -16,7 +16,7 @@ static void note_launch(const kdsl_variant *variant, EntryArguments *arguments) 
     void *each[] = {&arguments->steps, &arguments->counts, &arguments->factor, &arguments->n,
                     &arguments->fault_record};
     memcpy(addresses, each, sizeof addresses);
-    block_size = variant->block_size;
+    block_size = variant->needs & KDSL_NEEDS_SERIAL ? 1 : variant->block_size;
 }
 
 static void check(int error) {
