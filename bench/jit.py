@@ -1,6 +1,6 @@
 """The time from the quartic's source to its first result, beside CuPy and Numba.
 
-Usage: jit.py build/bench/jit
+Usage: jit.py build-bench/bench/jit
 
 Each figure is the median over fresh processes, which have imported their libraries and opened the
 device before the clock starts. A cold run has empty caches, the vendors' included.
