@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "engine.h"
 #include "signals.h"
@@ -40,6 +41,34 @@ static char *keep_locale(void) {
     return NULL;
 }
 
+/* VkFFT forgets some of its memory when it fails, so its blocks are kept in a ring for each plan.
+ */
+typedef union Block {
+    struct {
+        union Block *previous, *next;
+    };
+    max_align_t alignment;
+} Block;
+
+static _Thread_local Block *ring;
+
+static void *take_block(size_t count, size_t size) {
+    Block *block = calloc(1, sizeof *block + count * size);
+    if (!block) return NULL;
+    *block = (Block){{ring, ring->next}};
+    block->next->previous = block;
+    ring->next = block;
+    return block + 1;
+}
+
+static void free_block(void *memory) {
+    if (!memory) return;
+    Block *block = (Block *)memory - 1;
+    block->previous->next = block->next;
+    block->next->previous = block->previous;
+    free(block);
+}
+
 /* Some compilers print warnings unless told not to. */
 #define clBuildProgram(program, count, devices, options, ...) \
     opencl.clBuildProgram(program, count, devices, "-w", __VA_ARGS__)
@@ -65,11 +94,18 @@ static char *keep_locale(void) {
 #define printf(...) ((void)0)
 #undef append
 #define VKFFT_BACKEND 3
+#define malloc(size) take_block(1, size)
+#define calloc take_block
+#define free free_block
 #include <vkFFT.h>
+#undef malloc
+#undef calloc
+#undef free
 
 /* VkFFT keeps the addresses of all these. */
 typedef struct {
     VkFFTApplication application;
+    Block blocks;
     cl_context context;
     cl_device_id device;
     cl_command_queue queue;
@@ -123,10 +159,16 @@ static kdsl_status initialise(Plan *plan, const Transform *transform) {
     return check("initializeVkFFT", result);
 }
 
+static void free_plan(Plan *plan) {
+    while (plan->blocks.next != &plan->blocks) free_block(plan->blocks.next + 1);
+    free(plan);
+}
+
 static kdsl_status create(kdsl_queue *queue, const Transform *transform, void **result) {
     TRY(library_open(&loader, (const char *const[]){"libOpenCL.so.1", NULL}));
     Plan *plan = calloc(1, sizeof *plan);
     if (!plan) return out_of_memory();
+    ring = plan->blocks.previous = plan->blocks.next = &plan->blocks;
     plan->context = kdsl_device_native(kdsl_queue_device(queue));
     plan->queue = kdsl_queue_native(queue);
     plan->direction = transform->is_inverse ? 1 : -1;
@@ -134,7 +176,7 @@ static kdsl_status create(kdsl_queue *queue, const Transform *transform, void **
                                  NULL);
     kdsl_status status = initialise(plan, transform);
     if (status)
-        free(plan); /* VkFFT has undone its own part */
+        free_plan(plan); /* VkFFT has released its OpenCL objects */
     else
         *result = plan;
     return status;
@@ -142,6 +184,7 @@ static kdsl_status create(kdsl_queue *queue, const Transform *transform, void **
 
 static kdsl_status run(void *handle, void *to, void *from) {
     Plan *plan = handle;
+    ring = &plan->blocks;
     plan->to = to;
     plan->from = from;
     VkFFTLaunchParams launch = {
@@ -152,7 +195,7 @@ static kdsl_status run(void *handle, void *to, void *from) {
 static void destroy(void *handle) {
     Plan *plan = handle;
     deleteVkFFT(&plan->application);
-    free(plan);
+    free_plan(plan);
 }
 
 const Engine vkfft_engine = {true, create, run, destroy};

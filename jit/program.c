@@ -84,6 +84,7 @@ static kdsl_status wrap(Program *translated, Digest inputs, kdsl_program **resul
     for (size_t i = 0; i < file_count; i++) {
         program->files[i] = files[i].path;
         inputs = digest_add(digest_text(inputs, files[i].path), files[i].text, files[i].length);
+        inputs = digest_text(inputs, files[i].meaning);
     }
     program->inputs = inputs;
     for (size_t i = 0; i < kernel_count; i++) {
@@ -216,12 +217,7 @@ static const char *plain_kernel(kdsl_program *program, size_t index) {
     return NULL;
 }
 
-/* What a C header means also depends on libclang and the system's headers, which are not listed. */
 static bool identify(kdsl_program *program, Digest *identity) {
-    for (size_t i = 1; i < program->file_count; i++) {
-        const char *extension = strrchr(program->files[i], '.');
-        if (extension && strcmp(extension, ".h") == 0) return false;
-    }
     *identity = program->inputs;
     return add_build_id(identity);
 }

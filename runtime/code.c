@@ -26,27 +26,31 @@ static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, D
     return KDSL_OK;
 }
 
-/* PoCL builds a source that is in its own cache in 20 ms, and loads an image in 1. But an image
- * costs it a second build, so we ask only for a short source that has come back. Until then the
- * cache has this mark in its place. */
-static const char mark[] = "built";
-enum { MAX_SOURCE_TO_BUILD_TWICE = 32 << 10 };
+/* PoCL builds a source that is in its own cache in 20 ms, and loads an image in 1. But to make one
+ * costs it about as much as one such build for every 4 KiB of source. So the cache counts the
+ * builds in the image's place, until they have cost as much. */
+typedef uint32_t Tally;
+
+static bool is_worth_an_image(const kdsl_variant *variant, Digest key, Bytes entry) {
+    Tally builds = 0;
+    if (entry.size == sizeof builds) memcpy(&builds, entry.data, sizeof builds);
+    if (builds++ > strlen(variant->source) / 4096) return true;
+    cache_store(key, &builds, sizeof builds);
+    return false;
+}
 
 static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant,
                                     bool needs_image, Code *code, Bytes *image) {
     Digest key;
     TRY(cache_key(device, variant, &key));
-    bool is_known = cache_load(key, image);
-    if (image->size > sizeof mark && !load(device, variant, image->data, image->size, code))
+    if (cache_load(key, image) && image->size > sizeof(Tally) &&
+        !load(device, variant, image->data, image->size, code))
         return KDSL_OK;
+    needs_image =
+        needs_image || !device->hardware.builds_twice || is_worth_an_image(variant, key, *image);
     free(image->data);
     *image = (Bytes){0};
-    if (device->hardware.builds_twice && !needs_image && !is_known) {
-        if (strlen(variant->source) <= MAX_SOURCE_TO_BUILD_TWICE)
-            cache_store(key, mark, sizeof mark);
-        return ON(device, build, variant, code, NULL);
-    }
-    TRY(ON(device, build, variant, code, image));
+    TRY(ON(device, build, variant, code, needs_image ? image : NULL));
     /* Asked again, since building may have shown the compiler to be another than was thought. */
     if (image->size && !cache_key(device, variant, &key))
         cache_store(key, image->data, image->size);

@@ -65,6 +65,9 @@ typedef struct {
     const char *path;
     const char *text;
     size_t length;
+    /* Null, or all that libclang made of the C headers read so far. Their text does not tell, as it
+     * rests on the system's headers and on libclang itself. */
+    const char *meaning;
 } ProgramFile;
 
 /* The files that were read: the main one, then imports and the headers they include. */

@@ -68,9 +68,10 @@ static void transform(double complex *to, const double complex *from, long long 
     for (long long p = 0; p < factor; p++)
         transform(parts + p * rest, from + p * stride, rest, stride * factor, roots, step * factor);
     for (long long k = 0; k < n; k++) {
-        to[k] = 0;
+        long double complex sum = 0; /* of as many terms as a prime is large */
         for (long long p = 0; p < factor; p++)
-            to[k] += roots[p * k % n * step] * parts[p * rest + k % rest];
+            sum += roots[p * k % n * step] * parts[p * rest + k % rest];
+        to[k] = (double complex)sum;
     }
     free(parts);
 }

@@ -11,6 +11,15 @@ set(library_objects kdsl_jit_objects kdsl_translator kdsl_runtime_objects)
 add_library(opencl_spy OBJECT opencl_spy.c)
 target_link_libraries(opencl_spy PRIVATE runtime_test_support)
 
+add_library(failing_memory OBJECT failing_memory.c)
+target_link_libraries(failing_memory PRIVATE runtime_test_support kdsl_translator)
+set(wrapped malloc calloc realloc reallocarray realpath free mmap munmap fopen fclose opendir closedir
+    vasprintf __vasprintf_chk glob arena_extend arena_cleanup list_grown)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(failing_memory INTERFACE ${wrapped})
+# The linker refuses hidden wrappers of functions that a sanitizer's library uses too.
+set_target_properties(failing_memory PROPERTIES C_VISIBILITY_PRESET default)
+
 function(add_test_program name)
     add_executable(test_${name} test_${name}.c)
     target_link_libraries(test_${name} PRIVATE runtime_test_support ${ARGN})
@@ -26,6 +35,11 @@ add_test_program(machine_code kdsl_runtime)
 foreach(name cache values machine_code)
     add_test(NAME runtime.${name} COMMAND test_${name})
 endforeach()
+
+add_test_program(translation_failures ${library_objects} failing_memory)
+kdsl_add_device_test(runtime.translation_failures COMMAND test_translation_failures 97 DEVICES source)
+kdsl_add_device_test(runtime.translation_failures_long COMMAND test_translation_failures 1
+    DEVICES source LABELS long TIMEOUT 3000)
 
 find_path(KDSL_CUDA_HEADERS nvrtc.h PATHS /usr/local/cuda/include)
 if(EXISTS ${KDSL_CUDA_HEADERS}/cuda.h)
@@ -84,11 +98,24 @@ endif()
 kdsl_add_device_test(runtime.upgrade DEVICES shim COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/upgrade.sh
     $<TARGET_FILE:kdsl_nvrtc_shim> $<TARGET_FILE:test_host>)
 
-add_test_program(failures ${library_objects} kdsl_nvrtc_shim)
-target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=dlopen)
-# The linker refuses hidden wrappers of functions that a sanitizer's library uses too.
+add_test_program(failures ${library_objects} kdsl_fft_objects kdsl_nvrtc_shim failing_memory opencl_spy)
+target_link_options(test_failures PRIVATE LINKER:--wrap=dlopen)
 set_target_properties(test_failures PROPERTIES C_VISIBILITY_PRESET default)
 kdsl_add_device_test(runtime.failures COMMAND test_failures DEVICES shim)
+kdsl_add_device_test(runtime.failures_long COMMAND test_failures DEVICES pocl LABELS long)
+
+# A sanitizer has to be the one that replaces malloc.
+if(NOT KDSL_SANITIZE)
+    add_library(preload_failure MODULE preload_failure.c)
+    set_target_properties(preload_failure PROPERTIES C_VISIBILITY_PRESET default)
+    # The dynamic linker aborts if it has no memory for the thread-local data of a late library.
+    set(preload $<TARGET_FILE:preload_failure>:$<TARGET_FILE:kdsl_cuda_shim>)
+    set(command KDSL=$<TARGET_FILE:kdsl_cli> PRELOAD=${preload} ${KDSL_PYTHON} -B
+        -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_command_failures.py)
+    kdsl_add_device_test(runtime.command_failures COMMAND env STRIDE=7 ${command} DEVICES shim)
+    kdsl_add_device_test(runtime.command_failures_long COMMAND env STRIDE=1 ${command}
+        DEVICES shim LABELS long)
+endif()
 
 # ThreadSanitizer needs the library's own code built for it, and cannot join another sanitizer.
 if(NOT KDSL_SANITIZE)

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,4 +74,10 @@ static int remove_item(const char *path, const struct stat *file, int type, stru
 
 void remove_folder(const Folder *folder) {
     assert_int_equal(nftw(folder->path, remove_item, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+void write_file(const Folder *folder, const char *name, const char *text, char *path) {
+    snprintf(path, PATH_MAX, "%s/%s", folder->path, name);
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }

@@ -17,6 +17,14 @@
 #define LIST(type, ...) (type[]){__VA_ARGS__}, LENGTH(((type[]){__VA_ARGS__}))
 #define ARGUMENTS(...) LIST(kdsl_argument, __VA_ARGS__)
 
+#ifndef TRY /* tests that reach inside the library have its own */
+#define TRY(call)                   \
+    do {                            \
+        kdsl_status tried = (call); \
+        if (tried) return tried;    \
+    } while (0)
+#endif
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 #define assert_ok(call) check_status(call, KDSL_OK, NULL, __FILE__, __LINE__)
@@ -47,5 +55,8 @@ typedef struct {
 
 Folder make_folder(void);
 void remove_folder(const Folder *folder);
+
+/* `path` receives the file's, and has room for PATH_MAX bytes. */
+void write_file(const Folder *folder, const char *name, const char *text, char *path);
 
 #endif

@@ -220,13 +220,6 @@ TEST(inputs_may_be_in_read_only_memory) {
     assert_holds(result(0), FLOAT, float, 2, 4, 0);
 }
 
-static void write_file(const char *folder, const char *name, const char *text,
-                       char path[PATH_MAX]) {
-    snprintf(path, PATH_MAX, "%s/%s", folder, name);
-    FILE *file = fopen(path, "w");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 static int value_from(const char *path, const kdsl_options *options) {
     kdsl_module *compiled;
     assert_ok(kdsl_module_compile_file(device, path, options, &compiled));
@@ -240,16 +233,47 @@ static int value_from(const char *path, const kdsl_options *options) {
 TEST(the_cache_is_never_stale) {
     Folder folder = make_folder();
     char path[PATH_MAX], imported[PATH_MAX];
-    write_file(folder.path, "main.kdsl", "import \"k.kdsl\"; kernel get(int y[1]) { y[0] = K; }",
-               path);
-    write_file(folder.path, "k.kdsl", "const int K = 1;", imported);
+    write_file(&folder, "main.kdsl", "import \"k.kdsl\"; kernel get(int y[1]) { y[0] = K; }", path);
+    write_file(&folder, "k.kdsl", "const int K = 1;", imported);
     assert_int_equal(value_from(path, NULL), 1);
-    write_file(folder.path, "k.kdsl", "const int K = 2;", imported);
+    write_file(&folder, "k.kdsl", "const int K = 2;", imported);
     assert_int_equal(value_from(path, NULL), 2);
     assert_int_equal(value_from(path, &(kdsl_options){(const char *[]){"K=1"}, 1}), 1);
     remove_folder(&folder);
     kdsl_module *missing;
     assert_refused(kdsl_module_compile_file(device, path, NULL, &missing), SOURCE, path);
+}
+
+/* The header's text stays the same, and the system's headers are not among the program's files. */
+TEST(a_c_header_is_cached_by_what_it_means) {
+    const struct {
+        const char *system;
+        int value;
+    } cases[] = {{"#define N 200\ntypedef int Byte;", 200},
+                 {"#define N 201\ntypedef int Byte;", 201},
+                 {"#define N 201\ntypedef signed char Byte;", -55}};
+    if (!is_on("shim")) skip();
+    const char *usual = getenv("KDSL_CACHE_DIR");
+    Folder folder = make_folder();
+    char path[PATH_MAX], other[PATH_MAX];
+    write_file(&folder, "main.kdsl",
+               "import \"k.h\"; kernel get(int y[1]) { S s; s.b = Small(K); y[0] = s.b; }", path);
+    write_file(
+        &folder, "k.h",
+        "#include <n.h>\nstatic const int K = N; typedef Byte Small; typedef struct { Byte b; } S;",
+        other);
+    setenv("C_INCLUDE_PATH", folder.path, true), setenv("KDSL_CACHE_DIR", folder.path, true);
+    kdsl_cache_info after;
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        write_file(&folder, "n.h", cases[i].system, other);
+        assert_int_equal(value_from(path, NULL), cases[i].value);
+    }
+    assert_ok(kdsl_cache_clear());
+    assert_int_equal(value_from(path, NULL), -55);
+    assert_ok(kdsl_cache_describe(&after));
+    unsetenv("C_INCLUDE_PATH"), setenv("KDSL_CACHE_DIR", usual ? usual : "", true);
+    remove_folder(&folder);
+    assert_int_equal(after.entries, 1); /* the translation: the device still has the code */
 }
 
 /* Asserts that the module's translation, cached or not, is the one that the program gives. */
@@ -351,6 +375,7 @@ int main(void) {
         cmocka_unit_test(untyped_operands_take_their_partners_type),
         cmocka_unit_test(inputs_may_be_in_read_only_memory),
         cmocka_unit_test(the_cache_is_never_stale),
+        cmocka_unit_test(a_c_header_is_cached_by_what_it_means),
         cmocka_unit_test(translations_are_cached_for_each_set_of_options),
         cmocka_unit_test(a_compiled_module_saves_its_instances_for_both_targets),
         cmocka_unit_test(a_cpu_works_on_the_hosts_arrays_in_place),

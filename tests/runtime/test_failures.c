@@ -1,37 +1,17 @@
-/* Every driver call and every allocation fails in turn, on the stand-in CUDA driver. Each failure
- * must give a status and a message, and release all handles; LeakSanitizer watches the memory. */
+/* Every driver call and every allocation fails in turn, on the stand-in CUDA driver and on PoCL.
+ * Each failure must give a status and a message, and release all memory and handles. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "cuda_shim.h"
+#include "failing_memory.h"
 #include "kernels.h"
+#include "opencl_spy.h"
 #include "support.h"
 
 enum { CUDA_ERROR_UNKNOWN = 999, NVRTC_ERROR_INTERNAL_ERROR = 11 };
 
-/* ---- The linker sends the library's allocations, and its calls of dlopen, here ---- */
-
-static long allocations_left; /* the one that takes this to zero fails */
-
-#define FAILING(name, parameters, arguments)                             \
-    void *__real_##name parameters, *__wrap_##name parameters;           \
-    void *__wrap_##name parameters {                                     \
-        return --allocations_left == 0 ? NULL : __real_##name arguments; \
-    }
-
-// NOLINTBEGIN(bugprone-macro-parentheses)
-FAILING(malloc, (size_t size), (size))
-FAILING(calloc, (size_t count, size_t size), (count, size))
-FAILING(realloc, (void *memory, size_t size), (memory, size))
-// NOLINTEND(bugprone-macro-parentheses)
-
-void *__real_mmap(void *at, size_t size, int access, int flags, int file, off_t offset);
-void *__wrap_mmap(void *at, size_t size, int access, int flags, int file, off_t offset);
-void *__wrap_mmap(void *at, size_t size, int access, int flags, int file, off_t offset) {
-    return --allocations_left == 0 ? MAP_FAILED
-                                   : __real_mmap(at, size, access, flags, file, offset);
-}
+/* ---- The linker sends the library's calls of dlopen here ---- */
 
 static const char *uninstalled = "nothing"; /* libraries with this in their name do not open */
 
@@ -46,7 +26,7 @@ typedef struct {
     kdsl_device_info *list;
     kdsl_device *device, *guest;
     kdsl_queue *queue, *adopted_queue;
-    kdsl_buffer *x, *y, *sum, *view;
+    kdsl_buffer *whole, *x, *y, *sum, *view;
     kdsl_module *module, *loaded, *compiled;
     kdsl_launch *launch;
     kdsl_event *event;
@@ -54,25 +34,21 @@ typedef struct {
     void *pinned, *saved;
 } Objects;
 
-#define TRY(call)                   \
-    do {                            \
-        kdsl_status tried = (call); \
-        if (tried) return tried;    \
-    } while (0)
-
 #define BUFFER kdsl_pass_buffer
 
 static kdsl_status use_memory(Objects *o) {
     size_t count;
-    TRY(kdsl_device_open("cuda", &o->device));
+    TRY(kdsl_device_open(NULL, &o->device));
     TRY(kdsl_device_list(&o->list, &count));
-    TRY(kdsl_device_adopt_cuda(kdsl_device_native(o->device), &o->guest));
+    if (is_on("shim")) TRY(kdsl_device_adopt_cuda(kdsl_device_native(o->device), &o->guest));
     TRY(kdsl_queue_create(o->device, &o->queue));
-    TRY(kdsl_queue_adopt(o->guest, kdsl_queue_native(o->queue), &o->adopted_queue));
-    TRY(kdsl_buffer_create(o->device, KDSL_INT, KDSL_SHAPE(4), &o->x));
+    TRY(kdsl_queue_adopt(o->guest ? o->guest : o->device, kdsl_queue_native(o->queue),
+                         &o->adopted_queue));
+    TRY(kdsl_buffer_create(o->device, KDSL_INT, KDSL_SHAPE(260), &o->whole));
+    TRY(kdsl_buffer_view(o->whole, 1024, KDSL_INT, KDSL_SHAPE(4), &o->x));
     TRY(kdsl_buffer_create(o->device, KDSL_INT, KDSL_SHAPE(4), &o->y));
     TRY(kdsl_buffer_create(o->device, KDSL_INT, KDSL_SHAPE(1), &o->sum));
-    TRY(kdsl_buffer_view(o->x, 8, KDSL_INT, KDSL_SHAPE(2), &o->view));
+    TRY(kdsl_buffer_view(o->x, 0, KDSL_INT, KDSL_SHAPE(2), &o->view));
     TRY(kdsl_pinned_create(o->device, 16, &o->pinned));
     TRY(kdsl_write(o->queue, o->y, 0, memcpy(o->pinned, (int[]){1, 2, 3, 4}, 16), 16));
     TRY(kdsl_copy(o->queue, o->x, 0, o->y, 0, 16));
@@ -97,7 +73,7 @@ static kdsl_status use_kernels(Objects *o) {
     TRY(kdsl_launch_time(o->launch, &(double){0}));
     int sum;
     TRY(kdsl_read(o->queue, o->sum, 0, &sum, sizeof sum));
-    assert_int_equal(sum, 1 + 2 + 2 + 3);
+    assert_int_equal(sum, 2 + 3 + 3 + 4);
     return KDSL_OK;
 }
 
@@ -113,7 +89,12 @@ static kdsl_status use_compiler(Objects *o) {
     kdsl_kernel *kernel; /* in place, which takes the variant that is translated late */
     TRY(kdsl_module_kernel(o->compiled, "twice<int>", &kernel));
     TRY(kdsl_run(o->queue, kernel, ARGUMENTS(BUFFER(o->y), BUFFER(o->y))));
-    return kdsl_call_expression(o->queue, "x + 1", &x, 1, NULL, &o->expression);
+    x.strides = (int64_t[]){0};
+    TRY(kdsl_call_expression(o->queue, "x + 1", &x, 1, NULL, &o->expression));
+    TRY(kdsl_call_run(o->expression, NULL));
+    assert_memory_equal(kdsl_call_results(o->expression, NULL)->data, ((float[]){2, 2}), 8);
+    kdsl_free(o->saved);
+    return kdsl_module_save(o->compiled, &o->saved, &(size_t){0});
 }
 
 /* Frees parents before their children, which is the harder order. */
@@ -126,9 +107,50 @@ static kdsl_status run_program(void) {
     kdsl_device_free(o.device), kdsl_queue_free(o.queue), kdsl_event_free(o.event);
     kdsl_module_free(o.module), kdsl_module_free(o.loaded), kdsl_module_free(o.compiled);
     kdsl_buffer_free(o.x), kdsl_buffer_free(o.y), kdsl_buffer_free(o.sum), kdsl_buffer_free(o.view);
-    kdsl_launch_free(o.launch), kdsl_call_free(o.call), kdsl_call_free(o.expression);
+    kdsl_buffer_free(o.whole), kdsl_launch_free(o.launch), kdsl_call_free(o.call),
+        kdsl_call_free(o.expression);
     kdsl_pinned_free(o.pinned), kdsl_free(o.saved), kdsl_free(o.list);
     return status;
+}
+
+static long live_handles(void) {
+    return shim_live(SHIM_ALL) + opencl_references;
+}
+
+static kdsl_status run_program_and_count(void) {
+    long handles = live_handles();
+    kdsl_status status = run_program();
+    assert_int_equal(live_handles(), handles);
+    return status;
+}
+
+/* On a device that stays open, and so builds the plan's own kernels once. */
+static kdsl_status transform(void) {
+    kdsl_buffer *x = NULL, *y = NULL;
+    kdsl_fft *fft = NULL;
+    float numbers[6] = {1, 2, 3, 4};
+    kdsl_status status = kdsl_buffer_create(device, KDSL_FLOAT, KDSL_SHAPE(4), &x);
+    if (!status) status = kdsl_buffer_create(device, KDSL_CFLOAT, KDSL_SHAPE(3), &y);
+    if (!status) status = kdsl_write(queue, x, 0, numbers, 4 * sizeof(float));
+    if (!status)
+        status =
+            kdsl_fft_create(queue, KDSL_FORWARD, KDSL_FLOAT, KDSL_SHAPE(4), LIST(int, 0), &fft);
+    if (!status) status = kdsl_fft_run(fft, y, x);
+    if (!status) status = kdsl_read(queue, y, 0, numbers, sizeof numbers);
+    if (!status) assert_true(numbers[0] == 10 && numbers[3] == 2 && numbers[4] == -2);
+    kdsl_fft_free(fft), kdsl_buffer_free(x), kdsl_buffer_free(y);
+    return status;
+}
+
+/* With nothing to load, the kernel is translated and stored. */
+static kdsl_status fill_the_cache(void) {
+    kdsl_module *module;
+    kdsl_kernel *kernel;
+    TRY(kdsl_cache_clear());
+    TRY(kdsl_module_compile(device, "kernel one(int y[1]) { y[0] = 1; }", NULL, &module));
+    kdsl_status status = kdsl_module_kernel(module, "one", &kernel);
+    kdsl_module_free(module);
+    return status ? status : kdsl_cache_describe(&(kdsl_cache_info){0});
 }
 
 static kdsl_status build_only(void) {
@@ -167,17 +189,34 @@ TEST(the_program_runs_cleanly) {
 }
 
 TEST(any_allocation_may_fail) {
-    int refusals = 0;
+    assert_ok(run_program());
+    assert_true(fail_allocations(run_program_and_count, 1, false) > 50);
+}
+
+TEST(any_allocation_of_a_transform_may_fail) {
+    assert_ok(transform());
+    long handles = live_handles();
+    assert_true(fail_allocations(transform, 1, false) > 10);
+    assert_int_equal(live_handles(), handles);
+}
+
+TEST(any_allocation_of_the_cache_may_fail) {
+    Folder folder = make_folder();
+    setenv("KDSL_CACHE_DIR", folder.path, true);
+    assert_true(fail_allocations(fill_the_cache, 1, false) > 5);
+    remove_folder(&folder);
+}
+
+TEST(any_opencl_object_may_be_refused) {
     for (long nth = 1;; nth++) {
-        allocations_left = nth;
-        kdsl_status status = run_program();
-        if (allocations_left > 0) break;
-        if (status) assert_refused(status, MEMORY, "memory");
-        refusals += status != KDSL_OK;
-        assert_int_equal(shim_live(SHIM_ALL), 0);
+        opencl_calls_left = nth;
+        kdsl_status status = run_program_and_count();
+        if (status) assert_refused(status, MEMORY, "CL_OUT_OF_HOST_MEMORY");
+        if (opencl_calls_left <= 0) continue;
+        assert_true(!status && nth > 40);
+        break;
     }
-    allocations_left = 0;
-    assert_true(refusals > 50);
+    opencl_calls_left = 0;
 }
 
 /* A program that succeeds has met the failure while releasing, or has found another way. */
@@ -216,13 +255,25 @@ TEST(any_call_of_the_driver_may_fail) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest on_cuda[] = {
         cmocka_unit_test(missing_libraries_are_named),
         cmocka_unit_test(the_program_runs_cleanly),
-        cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(exhausted_device_memory_is_named),
         cmocka_unit_test(any_call_of_nvrtc_may_fail),
         cmocka_unit_test(any_call_of_the_driver_may_fail),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest on_opencl[] = {
+        cmocka_unit_test(any_opencl_object_may_be_refused),
+    };
+    const struct CMUnitTest on_both[] = {
+        cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test_setup_teardown(any_allocation_of_a_transform_may_fail, open_device,
+                                        close_device),
+        cmocka_unit_test_setup_teardown(any_allocation_of_the_cache_may_fail, open_device,
+                                        close_device),
+    };
+    if (!is_on("shim")) spy_on_opencl();
+    int failures = is_on("shim") ? cmocka_run_group_tests(on_cuda, NULL, NULL)
+                                 : cmocka_run_group_tests(on_opencl, NULL, NULL);
+    return failures + cmocka_run_group_tests(on_both, NULL, NULL);
 }

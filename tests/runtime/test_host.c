@@ -69,7 +69,10 @@ TEST(signals_locale_and_rounding_stay) {
  * takes signals only at a process's first build. */
 int main(int count, char **arguments) {
     (void)arguments;
-    if (count > 2) work = plan_a_transform;
+    if (count > 2) {
+        work = plan_a_transform;
+        setenv("POCL_SIGFPE_HANDLER", "0", true); /* or PoCL starts LLVM as it opens */
+    }
     Folder caches = make_folder();
     if (count > 1) {
         setenv("KDSL_CACHE_DIR", caches.path, true);

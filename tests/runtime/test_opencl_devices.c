@@ -1,4 +1,5 @@
-/* Devices that OpenCL allows and no test machine has: PoCL's, with one of its answers replaced. */
+/* Devices that OpenCL allows and no test machine has: PoCL's, with one of its functions replaced.
+ */
 #include "opencl_api.h"
 #undef fail /* cmocka has its own */
 
@@ -106,12 +107,28 @@ TEST(an_unknown_driver_is_not_trusted_with_overlapping_views) {
     kdsl_buffer_free(whole);
 }
 
+TEST(a_source_that_comes_back_is_loaded_as_machine_code) {
+    Folder cache = make_folder();
+    setenv("KDSL_CACHE_DIR", cache.path, true);
+    for (int round = 0; round < 3; round++) {
+        if (round == 2) opencl.clCreateProgramWithSource = NULL;
+        assert_ok(open_with(0, NULL, 0));
+        kdsl_buffer *x = counting(0, 4);
+        assert_ok(scale(x, x));
+        assert_int_equal(int_at(x, 3), 15);
+        kdsl_buffer_free(x);
+    }
+    opencl.clCreateProgramWithSource = real.clCreateProgramWithSource;
+    remove_folder(&cache);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_device_that_can_run_nothing_is_passed_over_with_the_reason),
         cmocka_unit_test(a_list_of_extensions_can_be_of_any_length),
         cmocka_unit_test(the_first_axis_limits_a_group),
         cmocka_unit_test(an_unknown_driver_is_not_trusted_with_overlapping_views),
+        cmocka_unit_test(a_source_that_comes_back_is_loaded_as_machine_code),
     };
     return cmocka_run_group_tests(tests, set_up, close_device);
 }

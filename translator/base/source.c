@@ -52,6 +52,7 @@ static void close_file(void *file) {
 const char *read_file(Arena *arena, const char *path, size_t *length) {
     Cleanup *cleanup = arena_cleanup(arena, close_file);
     FILE *file = cleanup->resource = fopen(path, "rbe");
+    if (!file && errno == ENOMEM) arena_give_up(arena);
     if (!file) return NULL;
     Text text = {.arena = arena};
     char chunk[4096];

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 
 enum { OLDEST_VERSION = 13, NEWEST_VERSION = 24 };
 
@@ -12,11 +14,15 @@ enum { OLDEST_VERSION = 13, NEWEST_VERSION = 24 };
 static void *open_library(Clang *clang, Arena *arena) {
     for (int version = NEWEST_VERSION; version >= OLDEST_VERSION; version--) {
         glob_t found;
-        if (glob(string_printf(arena, "/usr/lib/llvm-%d/lib/clang/*/include/stddef.h", version), 0,
-                 NULL, &found))
-            continue;
-        clang->headers = string_printf(arena, "-idirafter%s", dirname(found.gl_pathv[0]));
+        int missing =
+            glob(string_printf(arena, "/usr/lib/llvm-%d/lib/clang/*/include/stddef.h", version), 0,
+                 NULL, &found);
+        if (missing == GLOB_NOSPACE) arena_give_up(arena);
+        if (missing) continue;
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%s", dirname(found.gl_pathv[0]));
         globfree(&found);
+        clang->headers = string_printf(arena, "-idirafter%s", folder);
         void *library =
             dlopen(string_printf(arena, "libclang-%d.so.1", version), RTLD_LAZY | RTLD_LOCAL);
         if (library) return library;

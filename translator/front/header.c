@@ -22,6 +22,7 @@ typedef struct {
     Clang *clang;
     const char *path;
     const char *reason; /* why the latest type has no meaning */
+    Text meaning;
     Map macros;
     Names macro_names;
     LIST(CXCursor) cursors;
@@ -90,6 +91,7 @@ static const Type *import_fields(Importer *importer, CXType theirs, unsigned dep
     for (uint32_t k = 0; k < count; k++) {
         fields[k] = (Field){name_of(importer, cursors[k]),
                             import_type(importer, clang->getCursorType(cursors[k]), depth + 1), 0};
+        text_printf(&importer->meaning, ".%s\n", fields[k].name);
         if (clang->Cursor_isBitField(cursors[k])) return refuse(importer, "it has a bit-field");
         if (!*fields[k].name) return refuse(importer, "it has a member without a name");
         if (fields[k].type) continue;
@@ -142,6 +144,8 @@ static const Type *import_type(Importer *importer, CXType theirs, unsigned depth
     if (depth > MAX_NESTING) return refuse(importer, "it is nested too deeply");
     theirs = clang->getCanonicalType(theirs);
     long long size = clang->Type_getSizeOf(theirs);
+    text_printf(&importer->meaning, "%s, %d, %lld\n",
+                clang_string(clang, clang->getTypeSpelling(theirs)), (int)theirs.kind, size);
     const Type *element;
     switch (theirs.kind) {
     case CXType_Bool: return TYPE(BOOL);
@@ -217,6 +221,8 @@ static Operand import_value(Importer *importer, CXCursor variable, bool is_typed
 static void declare(Importer *importer, SymbolKind kind, const char *name, Span span,
                     Operand operand) {
     if (!operand.type) kind = SYMBOL_FOREIGN, operand.name = importer->reason;
+    text_printf(&importer->meaning, "%s at %u: %d %d %lld\n", name, span.start, (int)kind,
+                operand.is_untyped, operand.value ? (long long)operand.value->scalar.integer : 0);
     /* C lets a header repeat a typedef, and `#define RED RED` an enumerator. */
     const Symbol *twin = map_find_name(&importer->checker->users, name);
     if (twin && twin->kind == kind && twin->operand.type == operand.type &&
@@ -364,6 +370,7 @@ void import_header(Checker *checker, const char *path, Span span) {
     const TranslateOptions *options = &checker->context->options;
     Arena *arena = checker->arena;
     Importer importer = {checker, open_clang(checker->context, span), path};
+    Text meaning;
     if (!importer.clang) return;
     Names flags = {0};
     const char *fixed[] = {"-xc", "-ferror-limit=0", "-w", "-include", path};
@@ -382,4 +389,7 @@ void import_header(Checker *checker, const char *path, Span span) {
     if (*probes && clang_parse(importer.clang, "import.c", probes, flags.items, flags.count))
         import_each(&importer, import_probe);
     cleanup_now(importer.clang->cleanup);
+    ProgramFile *last = &checker->files.items[checker->files.count - 1];
+    if (last->meaning) text_add(&importer.meaning, last->meaning);
+    last->meaning = text_string(&importer.meaning);
 }

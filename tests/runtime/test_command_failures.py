@@ -1,0 +1,56 @@
+"""Each allocation of the command fails in turn. It then does its work all the same, or gives a
+message and status 1 and leaves its outputs as they were."""
+
+import itertools
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+SOURCE = """struct Step { int by; };
+kernel walk(const float x[n], Step s, float y[n], Step log[1]) over (i < n) {
+    y[i] = x[(i + s.by) % n];
+    log[0] = s;
+}"""
+
+COMMANDS = {
+    "run": "run walk.kdsl x=x.npy s=1 -o y=a -o log=b",
+    "eval": "eval x*k x=x.npy k=1,2,3,4 -o a",
+    "compile": "compile walk.kdsl --target cuda -o a --depfile b",
+    "launchers": "compile walk.kdsl --host a --header b --manifest c",
+    "fft": "fft x.npy -o a",
+    "plot": "plot z -o a",
+}
+OLD = dict.fromkeys("abc", b"old")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_any_allocation_may_fail(name, tmp_path):
+    (tmp_path / "walk.kdsl").write_text(SOURCE)
+    np.save(tmp_path / "x.npy", np.arange(4, dtype="f"))
+
+    def run(**settings):
+        for path, contents in OLD.items():
+            (tmp_path / path).write_bytes(contents)
+        command = [os.environ["KDSL"], *COMMANDS[name].split()]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
+        )
+        assert {path.name for path in tmp_path.iterdir()} == {"walk.kdsl", "x.npy", *OLD}
+        return done, {path: (tmp_path / path).read_bytes() for path in OLD}
+
+    done, right = run()
+    assert done.returncode == 0 and right != OLD, done.stderr
+    refusals = 0
+    for nth in itertools.count(1, int(os.environ["STRIDE"])):
+        done, files = run(LD_PRELOAD=os.environ["PRELOAD"], KDSL_FAIL_ALLOCATION=str(nth))
+        context = f"allocation {nth}: status {done.returncode}: {done.stderr}"
+        assert done.returncode in (0, 1), context
+        assert files == (OLD if done.returncode else right), context
+        if done.returncode:
+            assert "error: " in done.stderr, context
+            refusals += 1
+        elif "every allocation succeeded" in done.stderr:
+            break
+    assert refusals > 1
