@@ -66,7 +66,7 @@ void write_npy(FILE *out, const kdsl_value *value) {
     fputs(", 'fortran_order': False, 'shape': ", text);
     write_shape(text, value);
     fputs(", }", text);
-    if (fclose(text) != 0) die("out of memory");
+    if (ferror(text) || fclose(text) != 0 || !header) die("out of memory");
     write_header(out, header, length);
     free(header);
 

@@ -114,6 +114,9 @@ struct Backend {
 
 extern const Backend cuda_backend, opencl_backend;
 
+/* Does the work on a thread of its own, and gives its status and message. */
+kdsl_status on_large_stack(kdsl_status work(void *data), void *data);
+
 /* Blames KDSL, not the user, for source that a vendor's compiler has refused. */
 kdsl_status fail_to_build(const char *compiler, const kdsl_variant *variant, const char *log);
 

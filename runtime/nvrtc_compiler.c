@@ -108,13 +108,14 @@ static kdsl_status reserve(Bytes *output) {
     } while (0)
 
 typedef struct {
+    const kdsl_variant *variant;
     int driver_major;
     uint32_t architecture;
     bool as_ptx, verbose;
     Bytes image, log;
 } Job;
 
-static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *variant, Job *job) {
+static kdsl_status compile_program(nvrtcProgram program, Job *job) {
     int major, minor;
     TRY(CALL(nvrtcVersion, &major, &minor));
     if (job->driver_major && major > job->driver_major)
@@ -125,8 +126,8 @@ static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *var
     char architecture[48];
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%u",
              job->as_ptx ? "compute" : "sm", job->architecture);
-    const char *options[4] = {architecture};
-    int count = 1, version = 100 * major + minor;
+    const char *options[5] = {architecture, "--modify-stack-limit=false"}; /* which is the host's */
+    int count = 2, version = 100 * major + minor;
     if (version >= 1204) options[count++] = "--minimal";
     if (version >= 1209) options[count++] = "--no-cache";
     if (job->verbose) options[count++] = "--ptxas-options=-v";
@@ -134,7 +135,7 @@ static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *var
     nvrtcResult result = nvrtc.nvrtcCompileProgram(program, count, options);
     TRY_FETCH(program, nvrtcGetProgramLog, job->log);
     const char *log = (const char *)job->log.data;
-    if (result == KDSL_NVRTC_ERROR_COMPILATION) return fail_to_build("NVRTC", variant, log);
+    if (result == KDSL_NVRTC_ERROR_COMPILATION) return fail_to_build("NVRTC", job->variant, log);
     kdsl_status status = check("nvrtcCompileProgram", result);
     if (status) return fail(status, "%s\n%s", kdsl_message(), log);
     if (job->as_ptx)
@@ -144,21 +145,22 @@ static kdsl_status compile_program(nvrtcProgram program, const kdsl_variant *var
     return KDSL_OK;
 }
 
-static kdsl_status run_job(const kdsl_variant *variant, Job *job) {
+static kdsl_status run_job(void *data) {
+    Job *job = data;
     nvrtcProgram program;
-    TRY(CALL(nvrtcCreateProgram, &program, variant->source, "kernel.cu", 0, NULL, NULL));
-    kdsl_status status = compile_program(program, variant, job);
+    TRY(CALL(nvrtcCreateProgram, &program, job->variant->source, "kernel.cu", 0, NULL, NULL));
+    kdsl_status status = compile_program(program, job);
     nvrtc.nvrtcDestroyProgram(&program);
     return status;
 }
 
 kdsl_status nvrtc_compile(int driver_major, const kdsl_variant *variant, uint32_t architecture,
                           Bytes *image) {
-    Job job = {driver_major};
+    Job job = {variant, driver_major};
     TRY(open_nvrtc(driver_major));
     TRY(nearest_architecture(architecture, &job.architecture));
     job.as_ptx = job.architecture / 10 != architecture / 10;
-    kdsl_status status = run_job(variant, &job);
+    kdsl_status status = on_large_stack(run_job, &job);
     free(job.log.data);
     *image = job.image;
     return status;
@@ -195,13 +197,13 @@ kdsl_status kdsl_variant_build(const kdsl_variant *variant, uint32_t architectur
     REQUIRE(variant);
     if (variant->target != KDSL_TARGET_CUDA || !variant->source)
         return fail(KDSL_ERROR_ARGUMENT, "%s has no CUDA source", variant->entry);
-    Job job = {.verbose = true};
+    Job job = {variant, .verbose = true};
     TRY(open_nvrtc(0));
     TRY(nearest_architecture(architecture, &job.architecture));
     if (job.architecture != architecture)
         return fail(KDSL_ERROR_UNAVAILABLE, "NVRTC does not know sm_%u; the nearest is sm_%u",
                     architecture, job.architecture);
-    kdsl_status status = run_job(variant, &job);
+    kdsl_status status = on_large_stack(run_job, &job);
     if (!status) status = package(variant, &job, code);
     free(job.image.data);
     free(job.log.data);

@@ -64,13 +64,20 @@ static Bytes fetch_binary(cl_program program) {
     return (Bytes){0};
 }
 
+typedef struct {
+    const Hardware *device;
+    const kdsl_variant *variant;
+    Code *code;
+    Bytes *image;
+} Job;
+
 /* Either step may start LLVM, which takes over signals. */
-static kdsl_status finish(const Hardware *device, const kdsl_variant *variant, Code *code,
-                          Bytes *image) {
+static kdsl_status finish(void *data) {
+    const Job *job = data;
     Signals signals;
     signals_save(&signals);
-    kdsl_status status = build_program(device, variant, code);
-    if (!status && image) *image = fetch_binary(code->program);
+    kdsl_status status = build_program(job->device, job->variant, job->code);
+    if (!status && job->image) *job->image = fetch_binary(job->code->program);
     signals_reclaim(&signals);
     return status;
 }
@@ -79,7 +86,7 @@ kdsl_status opencl_build(const Hardware *device, const kdsl_variant *variant, Co
                          Bytes *image) {
     const char *source = variant->source;
     TRY_CREATE(code->program, clCreateProgramWithSource, device->context, 1, &source, NULL);
-    return finish(device, variant, code, image);
+    return on_large_stack(finish, &(Job){device, variant, code, image});
 }
 
 kdsl_status opencl_load(const Hardware *device, const kdsl_variant *variant, const void *image,
@@ -88,7 +95,7 @@ kdsl_status opencl_load(const Hardware *device, const kdsl_variant *variant, con
     const unsigned char *binary = image;
     TRY_CREATE(code->program, clCreateProgramWithBinary, device->context, 1, &id, &size, &binary,
                NULL);
-    return finish(device, variant, code, NULL);
+    return on_large_stack(finish, &(Job){device, variant, code, NULL});
 }
 
 void opencl_unload(const Hardware *device, const Code *code) {

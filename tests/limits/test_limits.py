@@ -201,7 +201,7 @@ class Running(CommandTest):
                 self.assertEqual(float(self.call(SMALL_STACK, "--run", "k.kdsl").stdout), result)
 
     def test_the_deepest(self):
-        self.assertRuns(row for row in BOUNDED if row[0] in (p.imported_structs,))
+        self.assertRuns(row for row in BOUNDED if row[0] in (p.imported_structs, p.branches))
 
     def test_all(self):
         self.assertRuns(BOUNDED + LONG)

@@ -14,7 +14,8 @@ target_link_libraries(opencl_spy PRIVATE runtime_test_support)
 add_library(failing_memory OBJECT failing_memory.c)
 target_link_libraries(failing_memory PRIVATE runtime_test_support kdsl_translator)
 set(wrapped malloc calloc realloc reallocarray realpath free mmap munmap fopen fclose opendir closedir
-    vasprintf __vasprintf_chk glob arena_extend arena_cleanup list_grown)
+    vasprintf __vasprintf_chk strdup glob pthread_create
+    arena_extend arena_cleanup list_grown)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(failing_memory INTERFACE ${wrapped})
 # The linker refuses hidden wrappers of functions that a sanitizer's library uses too.
@@ -37,7 +38,7 @@ foreach(name cache values machine_code)
 endforeach()
 
 add_test_program(translation_failures ${library_objects} failing_memory)
-kdsl_add_device_test(runtime.translation_failures COMMAND test_translation_failures 97 DEVICES source)
+kdsl_add_device_test(runtime.translation_failures COMMAND test_translation_failures 397 DEVICES source)
 kdsl_add_device_test(runtime.translation_failures_long COMMAND test_translation_failures 1
     DEVICES source LABELS long TIMEOUT 3000)
 
@@ -112,7 +113,7 @@ if(NOT KDSL_SANITIZE)
     set(preload $<TARGET_FILE:preload_failure>:$<TARGET_FILE:kdsl_cuda_shim>)
     set(command KDSL=$<TARGET_FILE:kdsl_cli> PRELOAD=${preload} ${KDSL_PYTHON} -B
         -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_command_failures.py)
-    kdsl_add_device_test(runtime.command_failures COMMAND env STRIDE=7 ${command} DEVICES shim)
+    kdsl_add_device_test(runtime.command_failures COMMAND env STRIDE=13 ${command} DEVICES shim)
     kdsl_add_device_test(runtime.command_failures_long COMMAND env STRIDE=1 ${command}
         DEVICES shim LABELS long)
 endif()

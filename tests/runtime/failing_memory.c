@@ -4,7 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
-#include <locale.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -58,6 +58,10 @@ TAKES(int, __vasprintf_chk, (char **text, int flag, const char *format, va_list 
       (text, flag, format, list), -1, true)
 TAKES(int, glob, (const char *pattern, int flags, void *report, glob_t *found),
       (pattern, flags, report, found), GLOB_NOSPACE, false)
+TAKES(Pointer, strdup, (const char *text), (text), NULL, true)
+TAKES(int, pthread_create,
+      (pthread_t * thread, const pthread_attr_t *settings, void *start(void *), void *data),
+      (thread, settings, start, data), EAGAIN, false)
 GIVES(munmap, (void *at, size_t size), (at, size))
 GIVES(fclose, (FILE * file), (file))
 GIVES(closedir, (DIR * folder), (folder))
@@ -69,15 +73,20 @@ WRAP(void, free, (void *block)) {
 
 /* ---- An arena's room is hidden between its calls, so that it comes here for every object ---- */
 
-static Arena hidden;
+/* A translation has a few arenas at a time. Two that share a slot only take more blocks. */
+static Arena *hidden_twin(const Arena *arena) {
+    static Arena twins[251];
+    return &twins[(uintptr_t)arena % LENGTH(twins)];
+}
 
 static void reveal_room(Arena *arena) {
+    const Arena *twin = hidden_twin(arena);
     if (splits_arenas && is_due()) arena_give_up(arena);
-    if (splits_arenas && arena->next && arena->next == hidden.next) arena->room = hidden.room;
+    if (splits_arenas && arena->next && arena->next == twin->next) arena->room = twin->room;
 }
 
 static void *hide_room(Arena *arena, void *result) {
-    hidden = *arena;
+    *hidden_twin(arena) = *arena;
     if (splits_arenas) arena->room = 0;
     return result;
 }

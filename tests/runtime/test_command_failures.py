@@ -20,7 +20,7 @@ COMMANDS = {
     "compile": "compile walk.kdsl --target cuda -o a --depfile b",
     "launchers": "compile walk.kdsl --host a --header b --manifest c",
     "fft": "fft x.npy -o a",
-    "plot": "plot z -o a",
+    "plot": "plot z --window 0,100,0,1 -o a",
 }
 OLD = dict.fromkeys("abc", b"old")
 
@@ -37,7 +37,6 @@ def test_any_allocation_may_fail(name, tmp_path):
         done = subprocess.run(
             command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
         )
-        assert {path.name for path in tmp_path.iterdir()} == {"walk.kdsl", "x.npy", *OLD}
         return done, {path: (tmp_path / path).read_bytes() for path in OLD}
 
     done, right = run()
@@ -47,6 +46,7 @@ def test_any_allocation_may_fail(name, tmp_path):
         done, files = run(LD_PRELOAD=os.environ["PRELOAD"], KDSL_FAIL_ALLOCATION=str(nth))
         context = f"allocation {nth}: status {done.returncode}: {done.stderr}"
         assert done.returncode in (0, 1), context
+        assert {path.name for path in tmp_path.iterdir()} == {"walk.kdsl", "x.npy", *OLD}, context
         assert files == (OLD if done.returncode else right), context
         if done.returncode:
             assert "error: " in done.stderr, context

@@ -369,8 +369,7 @@ static void note_file(CXFile file, CXSourceLocation *stack, unsigned depth, CXCl
 void import_header(Checker *checker, const char *path, Span span) {
     const TranslateOptions *options = &checker->context->options;
     Arena *arena = checker->arena;
-    Importer importer = {checker, open_clang(checker->context, span), path};
-    Text meaning;
+    Importer importer = {checker, open_clang(checker->context, span), path, .meaning.arena = arena};
     if (!importer.clang) return;
     Names flags = {0};
     const char *fixed[] = {"-xc", "-ferror-limit=0", "-w", "-include", path};
