@@ -18,6 +18,7 @@
     X(clCreateProgramWithBinary) \
     X(clCreateProgramWithSource) \
     X(clEnqueueNDRangeKernel)    \
+    X(clEnqueueReadBuffer)       \
     X(clEnqueueWriteBuffer)      \
     X(clFinish)                  \
     X(clGetCommandQueueInfo)     \
@@ -37,7 +38,7 @@ static struct { OPENCL_FUNCTIONS(POINTER) } opencl;
 
 static Library loader = {OPENCL_FUNCTIONS(NAME), &opencl, "OpenCL is not installed"};
 
-static char *keep_locale(void) {
+static inline char *keep_locale(void) {
     return NULL;
 }
 
@@ -78,6 +79,7 @@ static void free_block(void *memory) {
 #define clCreateProgramWithBinary opencl.clCreateProgramWithBinary
 #define clCreateProgramWithSource opencl.clCreateProgramWithSource
 #define clEnqueueNDRangeKernel opencl.clEnqueueNDRangeKernel
+#define clEnqueueReadBuffer opencl.clEnqueueReadBuffer
 #define clEnqueueWriteBuffer opencl.clEnqueueWriteBuffer
 #define clFinish opencl.clFinish
 #define clGetDeviceInfo opencl.clGetDeviceInfo

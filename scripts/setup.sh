@@ -5,7 +5,7 @@ build_packages=(gcc libc6-dev cmake ninja-build pkg-config bison flex libutf8pro
     libjansson-dev libpng-dev libclang-dev libvkfft-dev opencl-c-headers ocl-icd-libopencl1
     pocl-opencl-icd)
 test_packages=(g++ make git meson clang file dpkg-dev groff-base time vim libcmocka-dev libmpfr-dev
-    libmpc-dev ocl-icd-opencl-dev oclgrind mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
+    libmpc-dev ocl-icd-opencl-dev mesa-opencl-icd libopenmpi-dev openmpi-bin python3-numpy
     python3-pil python3-venv python3-dev python3-pytest libdlpack-dev)
 bench_packages=(g++ ocl-icd-opencl-dev python3-venv python3-dev libdlpack-dev)
 lint_packages=(clang-format-14 clang-tidy-14 libomp-14-dev shellcheck sollya)
