@@ -3,7 +3,8 @@
 
 #include "emit/target.h"
 
-/* A variant like `model` in its fast form, then its general one. */
+/* A variant like `model` in its fast form, again for short rows if need be, then its general one.
+ */
 static Variants lower_forms(Lowering model, unsigned choice) {
     Arena *arena = model.context->arena;
     Variants forms = {0};
@@ -17,6 +18,8 @@ static Variants lower_forms(Lowering model, unsigned choice) {
         release_drafts(lowering);
         PUSH(arena, forms, lowering);
         if (choice & FIRST_CHOICE) break;
+        model.has_short_rows = lowering->leaves_short_rows;
+        is_fast += model.has_short_rows;
     }
     return forms;
 }
@@ -41,6 +44,7 @@ void add_variants(Lowering model, kdsl_target target, unsigned choice, Variants 
     model.is_serial = true;
     if (plain.count && needs_serial(plain.items[plain.count - 1], choice))
         serial = lower_forms(model, choice);
+    if (serial.count && (choice & FIRST_CHOICE)) plain.count = 0;
     const Variants groups[] = {choice & FOR_READING ? plain : serial,
                                choice & FOR_READING ? serial : plain};
     for (size_t g = 0; g < COUNT_OF(groups); g++)

@@ -41,7 +41,8 @@ def default_device(build: Path) -> Device:
     device = kdsl.device()
     print(f"{device.info.name}, {device.info.driver}")
     backend, number = device.info.id.split(":")
-    return Device(backend, number if device.is_cuda else device.info.name, device.info.is_cpu)
+    is_cpu = device.info.driver.startswith("Portable Computing Language")
+    return Device(backend, number if device.is_cuda else device.info.name, is_cpu)
 
 
 class Trial:

@@ -33,3 +33,5 @@ kdsl_add_device_test(language.example_kernels
     COMMAND env ${python} test_examples.Programs test_examples.Kernels DEVICES shim)
 kdsl_add_device_test(language.outside_programs
     COMMAND env PROGRAMS=${KDSL_PROGRAMS} ${python} test_examples.Programs EXCEPT oclgrind rusticl)
+kdsl_add_device_test(language.mappings COMMAND env ${python} test_mappings
+    DEVICES pocl cuda nvidia_opencl)

@@ -58,6 +58,7 @@ typedef struct {
     LIST(const char *) local_names;
     const Instr *loop;
     unsigned label_count;
+    bool is_serial;
 } Emitter;
 
 static inline Plan *plan_of(const Emitter *emitter, const Instr *instr) {

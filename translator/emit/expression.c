@@ -85,6 +85,7 @@ static const Spelling *find_row(const Emitter *emitter, const Spelling *row, con
     const Type *first = instr->count ? instr->operands[0]->type : instr->type;
     unsigned flags = instr->flags | (is_look_up(instr) ? IS_LOOK_UP : 0);
     if (!is_constant(instr) && plan_of(emitter, instr)->is_guard) flags |= IS_GUARD;
+    if (emitter->is_serial) flags |= IS_SERIAL;
     for (; row->text; row++)
         if (row->op == instr->op && type_is(first, row->types) &&
             (!row->results || type_is(instr->type, row->results)) &&

@@ -28,8 +28,10 @@
         op, LONGS | ULONGS, 0, 0, POSTFIX, "atom_" name operands, extension \
     }
 
-/* Reals go through the integer atomics. The first swap changes nothing, and reads without a race.
- */
+#define IF_POCL "#ifdef POCL_DEVICE_ADDRESS_BITS\n"
+
+/* Reals go through the integer atomics. The first swap changes nothing, and reads without a race,
+ * which on a CPU would double the cost. */
 #define REAL_ATOMICS(types, prefix, extension)                                                 \
     {OP_ATOMIC_EXCHANGE, types, 0, 0, POSTFIX, "as_$N(" prefix "xchg(($S$U *)$0, as_$U($1)))", \
      extension},                                                                               \
@@ -43,15 +45,42 @@
     {                                                                                          \
         OP_ATOMIC_ADD, types, 0, 0, POSTFIX, "kdsl_atomic_add_$W_$N($0, $1)",                  \
             extension "$I$T kdsl_atomic_add_$W_$N($S$T *place, $T value) {\n"                  \
-                      "    $S$U *bits = ($S$U *)place;\n"                                      \
-                      "    $U seen, found = " prefix "cmpxchg(bits, ($U)0, ($U)0);\n"          \
+                      "    volatile $S$U *bits = ($S$U *)place;\n" IF_POCL                     \
+                      "    $U seen, found = *bits;\n#else\n"                                   \
+                      "    $U seen, found = " prefix "cmpxchg(bits, ($U)0, ($U)0);\n#endif\n"  \
                       "    do {\n        seen = found;\n"                                      \
                       "        found = " prefix                                                \
                       "cmpxchg(bits, seen, as_$U(as_$N(seen) + value));\n"                     \
                       "    } while (found != seen);\n    return as_$N(seen);\n}\n"             \
     }
 
+#define PAIR "ulong __attribute__((aligned(4), may_alias))"
+
+/* PoCL's own roundings go the long way round, where its compiler has one instruction. */
+#define ROUNDING(op, name)                                                             \
+    {op,                                                                               \
+     REALS,                                                                            \
+     0,                                                                                \
+     IS_SERIAL,                                                                        \
+     POSTFIX,                                                                          \
+     "kdsl_" name "_$N($0)",                                                           \
+     "$I$T kdsl_" name "_$N($T x) {\n" IF_POCL "    return __builtin_" name "$F(x);\n" \
+     "#else\n    return " name "(x);\n#endif\n}\n"},                                   \
+        CALL(op, REALS, name "($0)")
+
 static const Spelling spellings[] = {
+    {OP_CONVERT, REALS, WORDS, IS_SERIAL | NO_WRAP, PREFIX, "($T)$0", NULL},
+    {OP_CONVERT, REALS, INTS, IS_SERIAL, POSTFIX, "kdsl_serial_$N_to_int($0)",
+     "$Iint kdsl_serial_$N_to_int($A x) {\n    const int whole = (int)(x > -0x1p31f ? x : "
+     "-0x1p31f);\n"
+     "    const int bounded = x >= 0x1p31f ? INT_MAX : whole;\n    return x == x ? bounded : "
+     "0;\n}\n"},
+    {OP_LOAD_PAIR, ALL_TYPES, 0, 0, POSTFIX, "kdsl_load_pair_$W($0)",
+     "$Iulong kdsl_load_pair_$W($Sconst void *from) {\n    typedef " PAIR
+     " pair;\n    return *($Sconst pair *)from;\n}\n"},
+    {OP_STORE_PAIR, ALL_TYPES, 0, 0, POSTFIX, "kdsl_store_pair_$W($0, $1)",
+     "$Ivoid kdsl_store_pair_$W($Svoid *to, ulong words) {\n    typedef " PAIR
+     " pair;\n    *($Spair *)to = words;\n}\n"},
     CALL(OP_ABS, REALS, "fabs($0)"),
     CALL(OP_MIN, REALS, "fmin($0, $1)"),
     CALL(OP_MAX, REALS, "fmax($0, $1)"),
@@ -59,10 +88,10 @@ static const Spelling spellings[] = {
     CALL(OP_SQRT, REALS, "sqrt($0)"),
     CALL(OP_RSQRT, REALS, "rsqrt($0)"),
     CALL(OP_COPYSIGN, REALS, "copysign($0, $1)"),
-    CALL(OP_FLOOR, REALS, "floor($0)"),
-    CALL(OP_CEIL, REALS, "ceil($0)"),
-    CALL(OP_TRUNC, REALS, "trunc($0)"),
-    CALL(OP_RINT, REALS, "rint($0)"),
+    ROUNDING(OP_FLOOR, "floor"),
+    ROUNDING(OP_CEIL, "ceil"),
+    ROUNDING(OP_TRUNC, "trunc"),
+    ROUNDING(OP_RINT, "rint"),
     CAST(OP_HIGH, DOUBLES, "(int)(as_ulong($0) >> 32)"),
     CAST(OP_LOW, DOUBLES, "(int)as_ulong($0)"),
     CALL(OP_JOIN, INTS, "as_double(upsample($0, (uint)$1))"),

@@ -135,6 +135,7 @@ static void define_function(Emitter *emitter, Function *function, const char *he
                             const Lowering *lowering) {
     plan_function(emitter, function);
     emitter->label_count = 0;
+    emitter->is_serial = lowering && lowering->is_serial;
     Text signature = {.arena = emitter->arena};
     text_printf(&signature, "%s(", head);
     /* A barrier publishes what other items wrote, which `restrict` would let a compiler ignore. */
@@ -276,7 +277,8 @@ static const char *entry_name(Emitter *emitter, const Lowering *lowering, const 
     text_add(&text, "kdsl_kernel_");
     for (const char *at = lowering->kernel->signature.name; *at; at++)
         if (*at != ' ' && *at != '>') text_add_bytes(&text, at, 1);
-    text_printf(&text, "%s%s%s", lowering->is_fast ? "_fast" : "",
+    text_printf(&text, "%s%s%s%s", lowering->is_fast ? "_fast" : "",
+                lowering->has_short_rows ? "_short" : "",
                 lowering->variant.needs & KDSL_NEEDS_SERIAL ? "_serial" : "", suffix);
     const char *name = unique_name(emitter, ascii_name(emitter, text.bytes));
     return string_copy(emitter->context->arena, name, strlen(name));

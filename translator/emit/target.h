@@ -18,8 +18,9 @@ typedef enum {
     POSTFIX
 } Precedence;
 
-/* A flag for rows, beyond those of instructions: a test that leads to a careful path. */
-enum { IS_GUARD = 1 << 20 };
+/* Flags for rows, beyond those of instructions: a test that leads to a careful path, and anything
+ * in the entry of a serial variant. */
+enum { IS_GUARD = 1 << 20, IS_SERIAL = 1 << 21 };
 
 /* The first row that matches an instruction spells it. In its text and its helper:
  *

@@ -29,9 +29,10 @@ static void add_definition(Text *text, const Instr *value) {
 }
 
 static void add_detail(Text *text, const Instr *instr) {
-    static const char *const flags[] = {"no_wrap", "offset",  "unfused", "reorders", "",
-                                        "",        "",        "",        "unroll",   "expand",
-                                        "wide",    "uniform", "counted", "vectorise"};
+    static const char *const flags[] = {"no_wrap",    "offset",  "unfused", "reorders",  "",
+                                        "",           "",        "",        "unroll",    "expand",
+                                        "wide",       "uniform", "counted", "vectorise", "",
+                                        "one_by_one", "careful"};
     for (size_t bit = 0; bit < COUNT_OF(flags); bit++)
         if (instr->flags >> bit & 1) text_printf(text, ".%s", flags[bit]);
     switch (instr->op) {

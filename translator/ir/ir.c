@@ -110,6 +110,7 @@ bool is_guard(const Instr *condition, bool truth) {
 }
 
 bool is_guarded(const Instr *instr) {
+    if (instr->flags & IS_CAREFUL) return true;
     for (const Block *block = instr->parent; block->owner; block = block->owner->parent)
         if (block->owner->op == OP_IF &&
             is_guard(block->owner->operands[0], block == block->owner->blocks))

@@ -26,7 +26,9 @@ enum {
     IS_UNIFORM = 1 << 11, /* a group function with one result for all, or `if (thread < count)` */
     IS_COUNTED = 1 << 12, /* a loop that ends whatever is in memory */
     VECTORISE = 1 << 13,  /* a loop whose turns are independent */
-    IS_LOOK_UP = 1 << 14  /* a load from a table at a run-time index; only the emitter sets it */
+    IS_LOOK_UP = 1 << 14, /* a load from a table at a run-time index; only the emitter sets it */
+    ONE_BY_ONE = 1 << 15, /* an `if (thread < count)` whose threads each run all of it in turn */
+    IS_CAREFUL = 1 << 16  /* a call whose guard has become a mask */
 };
 
 typedef union {
@@ -50,8 +52,8 @@ enum { HEADER = 0, BODY = 1, STEP = 2 };
 
 struct Instr {
     Op op : 8;
-    Space space : 8;
-    unsigned flags : 15;
+    Space space : 4;
+    unsigned flags : 19;
     bool is_declared : 1; /* its name is one that the reader wrote, and expects to see */
     unsigned count;
     Instr **operands;

@@ -88,6 +88,8 @@ typedef enum { GIVES_SAME, GIVES_BOOL, GIVES_INT, GIVES_DOUBLE, GIVES_OTHER } Re
     X(MEMBER, "member", COMPLEXES | VECTORS | STRUCTS, OTHER, 1, 0, PURE)                        \
     X(LOAD, "load", ALL_TYPES, OTHER, 1, 0, READS)                                               \
     X(STORE, "store", ALL_TYPES, OTHER, 2, 0, WRITES)                                            \
+    X(LOAD_PAIR, "load_pair", ALL_TYPES, OTHER, 1, 0, READS) /* a ulong, aligned only to 4 */    \
+    X(STORE_PAIR, "store_pair", ALL_TYPES, OTHER, 2, 0, WRITES)                                  \
     X(CLEAR, "clear", ALL_TYPES, OTHER, 1, 0, WRITES) /* zeroes the variable just before it */   \
     X(ATOMIC_ADD, "atomic_add", WORDS | REALS, SAME, 2, 0, READS | WRITES | VARIES)              \
     X(ATOMIC_MIN, "atomic_min", WORDS, SAME, 2, 0, READS | WRITES | VARIES)                      \

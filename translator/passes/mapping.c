@@ -2,51 +2,23 @@
  *
  * Items are numbered with the last index varying fastest, so neighbouring threads touch
  * neighbouring memory whatever the shape. */
-#include "passes/reduce.h"
+#include "passes/mapper.h"
 
 enum {
     BLOCK_SIZE = 256,
-    MOST_BLOCKS = 1 << 22,  /* keeps a launch under 2^31 threads */
-    REDUCING_BLOCKS = 2048, /* fills a large GPU, and leaves the second launch little to do */
-    BYTES_IN_FLIGHT = 32,   /* that each thread must be loading to keep a GPU's memory busy */
+    MOST_BLOCKS = 1 << 22, /* keeps a launch under 2^31 threads */
+    BYTES_IN_FLIGHT = 32,  /* that each thread must be loading to keep a GPU's memory busy */
     MOST_ITEMS_PER_THREAD = 4,
-    STRIP_SIZE = 64,       /* items that a CPU takes through each stretch of code together */
-    STRIPS_PER_BLOCK = 32, /* unless they have loops, and so are worth a block each */
-    BLOCK_STACK = 4 << 20  /* a CPU device keeps a whole block's private arrays on one stack */
+    BLOCK_STACK = 4 << 20 /* a CPU device keeps a whole block's private arrays on one stack */
 };
 
-typedef struct {
-    Rewriter rewriter;
-    Lowering *lowering;
-    const Type *index_type;
-    Reducer reducer;
-    Instr *items;
-    Instr *indices[KDSL_MAX_RANK];
-    Instr exit; /* the jump that ends an item */
-    LIST(Instr *)
-    early; /* loads that are made for all of a thread's items before any is computed */
-    Instr **buffers, *slot;
-} Mapper;
-
-static Instr *index_constant(const Mapper *mapper, int64_t value) {
-    return constant_integer(mapper->lowering->context, mapper->index_type, value);
-}
-
-static Instr *arithmetic(Mapper *mapper, Op op, Instr *a, Instr *b) {
-    return build_binary(&mapper->rewriter.builder, op, NO_WRAP, a, b);
-}
-
-static Instr *device_index(Mapper *mapper, Op op) {
-    Builder *builder = &mapper->rewriter.builder;
-    return build(builder, (Instr){.op = op, .type = mapper->index_type});
-}
-
-static Instr *named(const Mapper *mapper, const char *name, Instr *value) {
-    give_name(mapper->lowering->context->arena, value, name, true);
-    return value;
-}
-
 /* ---- Loading early ---- */
+
+/* Loads that are made for all of a thread's items before any is computed. */
+typedef struct {
+    LIST(Instr *) loads;
+    Instr **buffers, *slot;
+} Early;
 
 /* In `mark`. */
 enum { LATE, FROM_INDICES, LOADED_EARLY };
@@ -61,7 +33,7 @@ static bool needs_only_indices(const Mapper *mapper, const Instr *instr) {
 
 /* Finds the loads that every item makes whatever its data, and gives their bytes. Only a straight
  * body that does little else waits on memory enough to gain. */
-static uint32_t find_early_loads(Mapper *mapper) {
+static uint32_t find_early_loads(Mapper *mapper, Early *early) {
     const Block *body = mapper->items->blocks;
     if (!mapper->lowering->is_fast || !mapper->items->count) return 0;
     FOR_EACH (instr, body) {
@@ -78,7 +50,7 @@ static uint32_t find_early_loads(Mapper *mapper) {
             !type_contains(instr->type, ARRAYS) &&
             (!(effects & WRITES) || (root_of(instr->operands[0])->flags & READ_ONLY))) {
             instr->mark = LOADED_EARLY;
-            PUSH(mapper->lowering->context->arena, mapper->early, instr);
+            PUSH(mapper->lowering->context->arena, early->loads, instr);
             bytes += instr->type->size;
         } else if (needs_only_indices(mapper, instr) &&
                    (instr->op == OP_INDEX || !effects_of(instr))) {
@@ -92,26 +64,45 @@ static uint32_t find_early_loads(Mapper *mapper) {
     return bytes;
 }
 
+static Instr *take_early_load(Mapper *mapper, Instr *old) {
+    const Early *early = mapper->notes;
+    Builder *builder = &mapper->rewriter.builder;
+    for (size_t k = 0; k < early->loads.count; k++) {
+        if (early->loads.items[k] != old) continue;
+        Instr *value = BUILD(builder, LOAD, build_element(builder, early->buffers[k], early->slot));
+        if (old->name) give_name(builder->context->arena, value, old->name, old->is_declared);
+        return value;
+    }
+    return NULL;
+}
+
 /* ---- One item ---- */
 
-static void split_number(Mapper *mapper, Instr *number) {
-    Builder *builder = &mapper->rewriter.builder;
-    for (unsigned k = mapper->items->count; k-- > 1;) {
-        Instr *range =
-            build_convert(builder, mapper->index_type, copy_of(mapper->items->operands[k]));
+Instr *axis_range(Mapper *mapper, unsigned axis) {
+    return build_convert(&mapper->rewriter.builder, mapper->index_type,
+                         copy_of(mapper->items->operands[axis]));
+}
+
+void split_number(Mapper *mapper, Instr *number, unsigned first, unsigned last) {
+    for (unsigned k = last; k > first; k--) {
+        Instr *range = axis_range(mapper, k);
         mapper->indices[k] = arithmetic(mapper, OP_REMAINDER, number, range);
         number = arithmetic(mapper, OP_DIVIDE, number, range);
     }
-    mapper->indices[0] = number;
+    mapper->indices[first] = number;
+}
+
+static void find_indices(Mapper *mapper, Instr *item) {
+    if (mapper->items->count) split_number(mapper, item, 0, mapper->items->count - 1);
 }
 
 static void copy_item(Mapper *mapper, Instr *number, Op exit, Instr *target) {
     mapper->exit = (Instr){.op = exit, .target = target};
-    split_number(mapper, number);
+    find_indices(mapper, number);
     copy_block(&mapper->rewriter, mapper->items->blocks);
 }
 
-static Instr *replace_in_item(Mapper *mapper, Instr *old) {
+Instr *replace_in_item(Mapper *mapper, Instr *old) {
     Builder *builder = &mapper->rewriter.builder;
     if (old->op == OP_INDEX)
         return named(mapper, old->name,
@@ -125,14 +116,8 @@ static Instr *replace_in_item(Mapper *mapper, Instr *old) {
         accumulate(&mapper->reducer, old->index, copy_of(old->operands[1]));
         return NULL;
     }
-    for (size_t k = 0; mapper->slot && k < mapper->early.count; k++) {
-        if (mapper->early.items[k] != old) continue;
-        Instr *value =
-            BUILD(builder, LOAD, build_element(builder, mapper->buffers[k], mapper->slot));
-        if (old->name) give_name(builder->context->arena, value, old->name, old->is_declared);
-        return value;
-    }
-    return copy_instr(&mapper->rewriter, old);
+    Instr *new = mapper->intercept ? mapper->intercept(mapper, old) : NULL;
+    return new ? new : copy_instr(&mapper->rewriter, old);
 }
 
 /* ---- One thread ---- */
@@ -151,51 +136,53 @@ static Instr *enter_slots(Mapper *mapper, Instr *first, Instr *end, uint32_t cou
     return number;
 }
 
-static void copy_items_together(Mapper *mapper, Instr *first, Instr *end, uint32_t count) {
+static void copy_items_together(Mapper *mapper, Early *early, Instr *first, Instr *end,
+                                uint32_t count) {
     Builder *builder = &mapper->rewriter.builder;
     Arena *arena = builder->context->arena;
-    mapper->buffers = NEW_ARRAY(arena, Instr *, mapper->early.count);
-    for (size_t k = 0; k < mapper->early.count; k++) {
-        Instr *load = mapper->early.items[k];
-        mapper->buffers[k] = build_variable(
+    early->buffers = NEW_ARRAY(arena, Instr *, early->loads.count);
+    for (size_t k = 0; k < early->loads.count; k++) {
+        Instr *load = early->loads.items[k];
+        early->buffers[k] = build_variable(
             builder, string_printf(arena, "%s_ahead", root_of(load->operands[0])->name),
             array_of(arena, load->type, count), NULL);
-        BUILD(builder, CLEAR, mapper->buffers[k]);
+        BUILD(builder, CLEAR, early->buffers[k]);
     }
     CountedLoop slots;
-    split_number(mapper, enter_slots(mapper, first, end, count, &slots));
+    find_indices(mapper, enter_slots(mapper, first, end, count, &slots));
     size_t loaded = 0;
     FOR_INSTRS (instr, mapper->items->blocks) {
         if (instr->mark != LATE) instr->copy = replace_in_item(mapper, instr);
         if (instr->mark != LOADED_EARLY) continue;
         instr->copy->is_declared = false;
-        BUILD(builder, STORE, build_element(builder, mapper->buffers[loaded++], slots.counter),
+        BUILD(builder, STORE, build_element(builder, early->buffers[loaded++], slots.counter),
               instr->copy);
     }
     builder->block = slots.outer;
 
     Instr *number = enter_slots(mapper, first, end, count, &slots);
-    mapper->slot = slots.counter;
+    early->slot = slots.counter;
+    mapper->intercept = take_early_load;
+    mapper->notes = early;
     copy_item(mapper, number, OP_CONTINUE, slots.loop);
     builder->block = slots.outer;
 }
 
 /* Whether the order of a reduction must not depend on the variant. */
-static bool has_fixed_order(const Mapper *mapper) {
-    return mapper->reducer.partials && mapper->lowering->context->options.math == MATH_REPRODUCIBLE;
+static bool has_fixed_order(const Lowering *lowering) {
+    return lowering->kernel->reductions.count &&
+           lowering->context->options.math == MATH_REPRODUCIBLE;
 }
 
-static uint32_t items_per_thread(Mapper *mapper) {
-    if (has_fixed_order(mapper)) return 1;
-    uint32_t bytes = find_early_loads(mapper), count = 1;
+static uint32_t items_per_thread(Mapper *mapper, Early *early) {
+    if (has_fixed_order(mapper->lowering)) return 1;
+    uint32_t bytes = find_early_loads(mapper, early), count = 1;
     while (bytes && count < MOST_ITEMS_PER_THREAD && 2 * count * bytes <= BYTES_IN_FLIGHT)
         count *= 2;
     return count;
 }
 
-/* The first of the items that are this block's, if each takes one run of whole tiles. */
-static Instr *start_of_run(Mapper *mapper, Instr *count, Instr **end) {
-    Instr *tile = index_constant(mapper, mapper->lowering->variant.items_per_block);
+Instr *start_of_run(Mapper *mapper, Instr *count, Instr *tile, Instr **end) {
     Instr *sweep = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK_COUNT), tile);
     Instr *run = named(
         mapper, "run",
@@ -213,7 +200,7 @@ static CountedLoop enter_tiles(Mapper *mapper, Instr *count, Instr **end) {
     Builder *builder = &mapper->rewriter.builder;
     Instr *step = index_constant(mapper, mapper->lowering->variant.items_per_block), *start;
     if (mapper->reducer.partials) {
-        start = start_of_run(mapper, count, end);
+        start = start_of_run(mapper, count, step, end);
     } else {
         *end = count;
         start = arithmetic(mapper, OP_MULTIPLY, device_index(mapper, OP_BLOCK), step);
@@ -228,7 +215,8 @@ static CountedLoop enter_tiles(Mapper *mapper, Instr *count, Instr **end) {
 static void map_to_threads(Mapper *mapper, uint32_t block_size) {
     Builder *builder = &mapper->rewriter.builder;
     kdsl_variant *variant = &mapper->lowering->variant;
-    uint32_t per_thread = items_per_thread(mapper);
+    Early *early = NEW(builder->context->arena, Early);
+    uint32_t per_thread = items_per_thread(mapper, early);
     variant->block_size = block_size;
     variant->items_per_block = block_size * per_thread;
     Instr *count = build_convert(builder, mapper->index_type, item_count(builder, mapper->items)),
@@ -240,7 +228,7 @@ static void map_to_threads(Mapper *mapper, uint32_t block_size) {
         tiles.loop->flags |= UNROLL;
         tiles.loop->index = 1;
         if (per_thread > 1)
-            copy_items_together(mapper, tiles.counter, end, per_thread);
+            copy_items_together(mapper, early, tiles.counter, end, per_thread);
         else
             copy_item(mapper, tiles.counter, OP_CONTINUE, tiles.loop);
         builder_leave(builder, tiles.outer);
@@ -250,7 +238,7 @@ static void map_to_threads(Mapper *mapper, uint32_t block_size) {
                               index_constant(mapper, variant->items_per_block));
     Instr *first = arithmetic(mapper, OP_ADD, start, device_index(mapper, OP_THREAD));
     if (per_thread > 1) {
-        copy_items_together(mapper, named(mapper, "first", first), count, per_thread);
+        copy_items_together(mapper, early, named(mapper, "first", first), count, per_thread);
         return;
     }
     Block *outer = builder_enter(
@@ -260,52 +248,11 @@ static void map_to_threads(Mapper *mapper, uint32_t block_size) {
     copy_item(mapper, first, OP_RETURN, NULL);
 }
 
-static void copy_item_in_scope(Mapper *mapper) {
+void copy_item_in_scope(Mapper *mapper) {
     Builder *builder = &mapper->rewriter.builder;
     mapper->exit = (Instr){.op = OP_BREAK, .target = build(builder, (Instr){.op = OP_SCOPE})};
     Block *outer = builder_enter(builder, mapper->exit.target->blocks);
     copy_block(&mapper->rewriter, mapper->items->blocks);
-    builder_leave(builder, outer);
-}
-
-/* For a CPU: the threads of a block take strips of neighbouring items, each within one row. */
-static void map_to_strips(Mapper *mapper, uint32_t block_size) {
-    Builder *builder = &mapper->rewriter.builder;
-    kdsl_variant *variant = &mapper->lowering->variant;
-    variant->block_size = block_size < STRIP_SIZE ? block_size : STRIP_SIZE;
-    variant->items_per_block =
-        variant->block_size * (mapper->lowering->has_own_loops ? 1 : STRIPS_PER_BLOCK);
-    variant->max_blocks = REDUCING_BLOCKS;
-    Instr *end,
-        *start = start_of_run(
-            mapper, build_convert(builder, mapper->index_type, item_count(builder, mapper->items)),
-            &end);
-    Instr *first = build_variable(builder, "first", mapper->index_type, start),
-          *loop = build(builder, (Instr){.op = OP_LOOP});
-    Block *outer = builder_enter(builder, &loop->blocks[HEADER]);
-    Instr *number = BUILD(builder, LOAD, first);
-    BUILD(builder, WHILE, BUILD(builder, LESS, number, end));
-    builder_leave(builder, outer);
-
-    builder_enter(builder, &loop->blocks[BODY]);
-    split_number(mapper, number);
-    unsigned last = mapper->items->count - 1;
-    Instr *width =
-        build_convert(builder, mapper->index_type, copy_of(mapper->items->operands[last]));
-    Instr *count = arithmetic(mapper, OP_MIN, arithmetic(mapper, OP_SUBTRACT, end, number),
-                              index_constant(mapper, variant->block_size));
-    if (last)
-        count = arithmetic(mapper, OP_MIN, count,
-                           arithmetic(mapper, OP_SUBTRACT, width, mapper->indices[last]));
-    Instr *is_used = BUILD(builder, LESS, build(builder, (Instr){.op = OP_THREAD}),
-                           build_convert(builder, TYPE(INT), named(mapper, "count", count)));
-    builder->block =
-        &build(builder, (Instr){.op = OP_IF, .flags = IS_UNIFORM, OPERANDS(is_used)})->blocks[THEN];
-    mapper->indices[last] =
-        arithmetic(mapper, OP_ADD, mapper->indices[last], device_index(mapper, OP_THREAD));
-    copy_item_in_scope(mapper);
-    builder->block = &loop->blocks[BODY];
-    BUILD(builder, STORE, first, arithmetic(mapper, OP_ADD, number, count));
     builder_leave(builder, outer);
 }
 
@@ -316,7 +263,7 @@ static void map_to_blocks(Mapper *mapper, uint32_t block_size) {
         copy_item(mapper, device_index(mapper, OP_BLOCK), OP_RETURN, NULL);
         return;
     }
-    split_number(mapper, device_index(mapper, OP_BLOCK));
+    find_indices(mapper, device_index(mapper, OP_BLOCK));
     copy_item_in_scope(mapper);
 }
 
@@ -327,8 +274,8 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     uint32_t group_size = mapper->lowering->kernel->group_size;
     if (group_size || !old->count)
         map_to_blocks(mapper, group_size ? group_size : 1);
-    else if (mapper->lowering->is_serial && !has_fixed_order(mapper))
-        map_to_strips(mapper, mapper->lowering->variant.block_size);
+    else if (mapper->strips.items)
+        map_to_strips(mapper);
     else
         map_to_threads(mapper, mapper->lowering->variant.block_size);
     write_partials(&mapper->reducer, device_index(mapper, OP_BLOCK));
@@ -344,6 +291,9 @@ Function *map_items(Lowering *lowering, Function *function) {
     Mapper mapper = {.lowering = lowering,
                      .index_type = lowering->is_fast ? TYPE(INT) : TYPE(LONG),
                      .items = function->body.last};
+    if (lowering->is_serial && mapper.items->count && !lowering->kernel->group_size &&
+        !has_fixed_order(lowering))
+        mapper.strips = plan_strips(lowering, function, lowering->variant.block_size);
     start_rewrite(&mapper.rewriter, lowering, function, replace);
     return finish_rewrite(&mapper.rewriter, function);
 }

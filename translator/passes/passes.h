@@ -8,18 +8,25 @@
 /* The most that an extent, an array's length or a launch's items can be in the fast variant. */
 #define FAST_LIMIT (INT64_C(1) << 30)
 
+/* How a CPU takes the items of a strip: as the lanes of vectors, one after another, or a few at
+ * once with an instruction each. */
+typedef enum { IN_VECTORS, ALONE, OVERLAPPED } Pace;
+
 /* One variant of a kernel, on its way through the passes. */
 typedef struct {
     Context *context;
     Checker *library;
     const Kernel *kernel; /* null while a pass works on a function */
     bool is_fast;
-    bool is_serial;     /* for a CPU, where one thread does the work of a block */
-    bool expands_calls; /* all those that are not on a careful path */
-    uint32_t lanes;     /* items in a warp, or 1 */
+    bool is_serial;      /* for a CPU, where one thread does the work of a block */
+    bool has_short_rows; /* a serial variant for when the last range turns out to be small */
+    bool expands_calls;  /* all those that are not on a careful path */
+    uint32_t lanes;      /* items in a warp, or 1 */
 
     Function *entry, *finish;
-    bool has_own_loops;        /* in the body as written, where the time will go */
+    bool has_own_loops;     /* in the body as written, where the time will go */
+    bool leaves_short_rows; /* to such a variant */
+    Pace pace;
     const Instr *double_print; /* a printf of a double, which soft doubles cannot serve */
     kdsl_variant variant;      /* the passes fill in all but the names and the source */
     LIST(kdsl_formula) conditions;
@@ -47,8 +54,6 @@ Function *lower_faults(Lowering *lowering, Function *function);
 Function *map_items(Lowering *lowering, Function *function);
 Function *finish_reductions(Lowering *lowering, Function *function);
 Function *lower_groups(const Lowering *lowering, Function *function, uint32_t block_size);
-Function *serialise_block(const Lowering *lowering, Function *function, uint32_t block_size,
-                          bool is_group);
 Function *fuse_products(const Lowering *lowering, Function *function);
 
 /* These two reach into the functions that it calls as well. */
@@ -73,8 +78,10 @@ uint32_t first_double_line(Context *context, Function *function);
 /* uniformity.c. Reports barriers that not every item reaches, and annotates for is_divergent. */
 void check_uniformity(const Lowering *lowering, Function *function);
 
-/* The same without errors, and with a variable divergent throughout if it ever is. */
-void find_divergence(const Lowering *lowering, Function *function);
+/* The same without errors, and with a variable divergent throughout if it ever is. Before items
+ * are mapped, it is their indices from `first_axis` on that differ. */
+void find_divergence(const Lowering *lowering, Function *function, unsigned first_axis);
+bool is_reached_by_all(const Instr *instr);
 
 /* Reports each group_fft whose length cannot be served. */
 void check_transforms(const Lowering *lowering, const Function *function);

@@ -1,6 +1,6 @@
 /* The order of the passes. */
 #include "ir/formula.h"
-#include "passes/passes.h"
+#include "passes/cpu/cpu.h"
 
 const char pass_names[] =
     "check simplify prove widen faults map groups fuse reproduce serialise soften";
@@ -80,17 +80,18 @@ static void ask_for_fast_launch(Lowering *lowering) {
     lowering->variant.needs |= KDSL_NEEDS_DISJOINT | (lowering->is_serial ? 0 : KDSL_NEEDS_ALIGNED);
 }
 
-/* Any call would keep its loop from being vectorised, so all but the careful paths are expanded. */
 static Function *serialise(const Lowering *lowering, Function *entry, uint32_t block_size,
                            bool is_group) {
-    Lowering expanding = *lowering;
-    expanding.expands_calls = true;
-    bool is_soft = lowering->context->options.fp64 == FP64_SOFT;
-    unsigned which = REPLACE_TRANSCENDENTAL | (is_soft ? 0 : REPLACE_DIVIDING_SEEDS);
-    entry = simplify(&expanding, replace_operations(lowering, entry, which));
+    bool divides_slowly =
+        lowering->pace == IN_VECTORS && lowering->context->options.fp64 != FP64_SOFT;
+    unsigned which = REPLACE_TRANSCENDENTAL | (divides_slowly ? REPLACE_DIVIDING_SEEDS : 0);
+    entry = expand_for_cpu(lowering, replace_operations(lowering, entry, which));
     merge_guards(lowering->context, entry);
-    return after(lowering, "serialise",
-                 serialise_block(lowering, fuse_products(lowering, entry), block_size, is_group));
+    entry = fuse_products(lowering, entry);
+    if (!is_group || !lowering->kernel->row_size)
+        entry = find_first_threads(lowering, entry, block_size);
+    if (lowering->pace == IN_VECTORS) entry = pair_accesses(lowering, entry);
+    return after(lowering, "serialise", serialise_block(lowering, entry, block_size, is_group));
 }
 
 static Function *finish_entry(Lowering *lowering, Function *entry, uint32_t block_size,
@@ -117,6 +118,7 @@ bool analyse_kernel(Lowering *lowering) {
 
 const char *variant_name(const Lowering *lowering) {
     static const char *const names[] = {"general", "fast", "serial general", "serial fast"};
+    if (lowering->has_short_rows) return "serial fast short-row";
     return names[2 * lowering->is_serial + lowering->is_fast];
 }
 

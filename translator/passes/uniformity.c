@@ -13,6 +13,7 @@ typedef struct {
     const Lowering *lowering;
     bool is_checking;       /* the program, and not finding what a block can compute once */
     unsigned changed_depth; /* of the outermost thing that has newly been found to diverge */
+    unsigned first_axis;
 } Analysis;
 
 /* Why only some items may be at some point: a condition or a jump, and how far out it matters. */
@@ -23,6 +24,10 @@ typedef struct {
 
 bool is_divergent(const Instr *instr) {
     return instr->parent && (instr->mark & DIVERGENT);
+}
+
+bool is_reached_by_all(const Instr *instr) {
+    return !instr->copy;
 }
 
 static void diverge(Analysis *analysis, Instr *instr) {
@@ -40,6 +45,23 @@ static bool operand_differs(Instr *operand) {
     return others_write_it || is_divergent(operand);
 }
 
+/* Whether nothing has been written since the last barrier, so that all read the same. */
+static bool follows_barrier(const Instr *load) {
+    enum { FURTHEST = 64 };
+    const Instr *instr = load->previous;
+    for (unsigned k = 0; k < FURTHEST && instr && !instr->blocks && !(effects_of(instr) & WRITES);
+         k++)
+        instr = instr->previous;
+    return instr && instr->op == OP_BARRIER;
+}
+
+static bool is_one_place(const Instr *reference) {
+    for (; reference->op == OP_ELEMENT || reference->op == OP_MEMBER;
+         reference = reference->operands[0])
+        if (is_divergent(reference)) return false;
+    return true;
+}
+
 static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
     bool differs = effects_of(instr) & VARIES;
     bool is_address = instr->op == OP_ELEMENT || instr->op == OP_MEMBER;
@@ -50,6 +72,10 @@ static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
     /* Where arrays may overlap, a load must stay behind the item's own stores. */
     if (!analysis->is_checking && !analysis->lowering->is_fast && instr->op == OP_LOAD)
         differs |= instr->operands[0]->space == SPACE_GLOBAL;
+    if (!analysis->is_checking && instr->op == OP_LOAD && instr->operands[0]->space == SPACE_SHARED)
+        differs = !is_one_place(instr->operands[0]) || !follows_barrier(instr);
+    if (!analysis->is_checking && instr->op == OP_INDEX)
+        differs = instr->index >= analysis->first_axis;
     if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
     if (differs || (cause && instr->op == OP_CHECK)) diverge(analysis, instr);
 
@@ -210,9 +236,9 @@ void check_uniformity(const Lowering *lowering, Function *function) {
     visit_block(&(Analysis){lowering, true, UINT_MAX}, &function->body, NULL, 1);
 }
 
-void find_divergence(const Lowering *lowering, Function *function) {
+void find_divergence(const Lowering *lowering, Function *function, unsigned first_axis) {
     FOR_EACH (instr, &function->body) instr->mark = UNIFORM, instr->uses = false;
-    Analysis analysis = {lowering, false, 0};
+    Analysis analysis = {lowering, false, 0, first_axis};
     while (analysis.changed_depth != UINT_MAX) {
         analysis.changed_depth = UINT_MAX;
         visit_block(&analysis, &function->body, NULL, 1);

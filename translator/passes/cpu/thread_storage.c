@@ -1,5 +1,5 @@
 /* The arrays in which a serialised block keeps its threads' values. */
-#include "passes/serialise.h"
+#include "passes/cpu/serialise.h"
 
 static Instr *declare(ThreadStorage *storage, Instr model) {
     model.span = storage->builder->span;
@@ -104,28 +104,11 @@ void store_kept(ThreadStorage *storage, KeptPlace place, Instr *value) {
         store_kept(storage, part_of(place, type, k), build_extract(builder, value, k));
 }
 
-static void clear_element(ThreadStorage *storage, Instr *variable, Instr *element) {
-    Builder *builder = storage->builder;
-    Instr *zero =
-        constant_zero(builder->context, element ? variable->type->element : variable->type);
-    if (!(variable->mark & ADDRESSED)) {
-        store_kept(storage, (KeptPlace){variable, element, 0}, zero);
-        return;
-    }
-    Instr *whole = whole_variable(storage, variable);
-    BUILD(builder, STORE, element ? build_element(builder, whole, element) : whole, zero);
-}
-
 void clear_kept(ThreadStorage *storage, Instr *variable) {
     Builder *builder = storage->builder;
-    if (!variable->type->rank) {
-        clear_element(storage, variable, NULL);
-        return;
-    }
-    CountedLoop loop =
-        build_counted_loop(builder, "k", constant_zero(builder->context, TYPE(INT)),
-                           constant_integer(builder->context, TYPE(INT), variable->type->count),
-                           constant_integer(builder->context, TYPE(INT), 1));
-    clear_element(storage, variable, loop.counter);
-    builder_leave(builder, loop.outer);
+    Instr *zero = constant_zero(builder->context, variable->type);
+    if (variable->mark & ADDRESSED)
+        BUILD(builder, STORE, whole_variable(storage, variable), zero);
+    else
+        store_kept(storage, (KeptPlace){variable, NULL, 0}, zero);
 }

@@ -1,5 +1,5 @@
 /* Decides where the code of a block's threads is cut, and what must be kept across the cuts. */
-#include "passes/serialise.h"
+#include "passes/cpu/serialise.h"
 
 enum { MOST_RECOMPUTED = 16 }; /* operations; `uses` counts them */
 
@@ -10,6 +10,10 @@ bool is_cold(const Instr *branch) {
     const Instr *first = branch->blocks[THEN].first;
     while (first && first->op != OP_FAULT) first = first->next;
     return first || is_guard(branch->operands[0], true);
+}
+
+bool is_uncut(const Instr *branch, unsigned side) {
+    return side == THEN && ((branch->flags & ONE_BY_ONE) || is_cold(branch));
 }
 
 static bool holds_cut(const Block *block) {
@@ -40,6 +44,7 @@ static bool is_recomputed(Instr *instr) {
     if (instr->op == OP_VARIABLE) return false;
     if (instr->space || instr->op == OP_THREAD || instr->op == OP_MAKE) return true;
     if (effects_of(instr) || instr->op == OP_CALL || !type_is(instr->type, INTEGERS)) return false;
+    if (is_division(instr->op) && !is_constant(instr->operands[1])) return false;
     for (unsigned k = 0; k < instr->count; k++) {
         const Instr *operand = instr->operands[k];
         if (!operand->parent || (operand->mark & ONCE)) continue;
@@ -56,21 +61,25 @@ static void keep(Instr *value) {
         keep(value->operands[k]);
 }
 
-static void note_uses(Instr *instr) {
+static void note_uses(Instr *instr, bool is_vectorised) {
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *operand = instr->operands[k], *root = operand->space ? root_of(operand) : NULL;
         if (operand->id != instr->id || (instr->mark & CUTS)) keep(operand);
         if (!root || !is_private_variable(root)) continue;
         /* This will not be in registers, and the lanes of a vector would share its memory. */
-        if (instr->op == OP_ELEMENT && !is_constant(instr->operands[1])) keep(root);
+        if (is_vectorised && instr->op == OP_ELEMENT && !is_constant(instr->operands[1]))
+            keep(root);
         if (instr->op == OP_CALL ||
             ((root->type->rank ? root->type->element : root->type)->contents & ARRAYS))
             root->mark |= ADDRESSED;
     }
 }
 
-/* `is_outer` says that the block's instructions run between stretches, unless put in one. */
-static void visit_block(Block *block, bool is_outer, unsigned *stretch) {
+/* Where a block's instructions run: between stretches unless put in one, or inside one. */
+typedef enum { OUTSIDE, IN_VECTORISED, IN_UNCUT } Level;
+
+static void visit_block(Block *block, Level level, unsigned *stretch) {
+    bool is_outer = level == OUTSIDE;
     FOR_INSTRS (instr, block) {
         if (is_outer && is_cut(instr))
             instr->mark |= CUTS;
@@ -79,18 +88,22 @@ static void visit_block(Block *block, bool is_outer, unsigned *stretch) {
         else if (is_recomputed(instr))
             instr->mark |= RECOMPUTED;
         instr->id = *stretch;
-        note_uses(instr);
+        note_uses(instr, level != IN_UNCUT);
 
         bool cuts = instr->mark & CUTS;
         for (unsigned k = 0; k < block_count(instr); k++) {
             *stretch += cuts;
-            visit_block(&instr->blocks[k], cuts && !(k == THEN && is_cold(instr)), stretch);
+            Level inner = !is_outer            ? level
+                          : !cuts              ? IN_VECTORISED
+                          : is_uncut(instr, k) ? IN_UNCUT
+                                               : OUTSIDE;
+            visit_block(&instr->blocks[k], inner, stretch);
         }
         *stretch += cuts;
     }
 }
 
 void find_stretches(const Lowering *lowering, Function *function) {
-    find_divergence(lowering, function);
-    visit_block(&function->body, true, &(unsigned){0});
+    find_divergence(lowering, function, 0);
+    visit_block(&function->body, OUTSIDE, &(unsigned){0});
 }

@@ -3,7 +3,7 @@
  *
  * Where the threads part ways, a mask says which of them run. Code between the stretches runs only
  * while at least one does. */
-#include "passes/serialise.h"
+#include "passes/cpu/serialise.h"
 
 /* Part of the old code that threads enter together, and that `jump` to `target` leaves. */
 typedef struct Region {
@@ -47,8 +47,10 @@ static Block *enter_threads(Serialiser *serialiser, bool is_hot) {
         count = int_constant(serialiser, serialiser->row_size);
     }
     CountedLoop columns = build_counted_loop(builder, "thread", zero, count, one);
-    columns.loop->flags |= is_hot && serialiser->is_busy ? VECTORISE : UNROLL;
-    columns.loop->index = 1;
+    bool is_busy = is_hot && serialiser->is_busy && !is_integer_constant(count, 1);
+    Pace pace = is_busy ? serialiser->rewriter.lowering->pace : ALONE;
+    columns.loop->flags |= pace == IN_VECTORS ? VECTORISE : UNROLL;
+    columns.loop->index = pace == OVERLAPPED ? serialiser->storage.block_size : 1;
     serialiser->threads = columns.loop;
     serialiser->column = columns.counter;
     serialiser->storage.thread = build_binary(
@@ -167,6 +169,7 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     } else if (left && old->op != OP_RETURN) {
         build_jump(&rewriter->builder, OP_BREAK, left->scope);
     } else {
+        if (old->op == OP_CALL && is_guarded(old)) old->flags |= IS_CAREFUL;
         return copy_instr(rewriter, old);
     }
     return NULL;
@@ -178,7 +181,7 @@ static void make_references(Serialiser *serialiser, const Instr *user) {
         Instr *reference = user->operands[k];
         if (!reference->parent || (reference->mark & ONCE)) continue;
         make_references(serialiser, reference);
-        reference->copy = copy_instr(&serialiser->rewriter, reference);
+        reference->copy = replace(&serialiser->rewriter, reference);
     }
 }
 
@@ -279,7 +282,7 @@ static void leave_region(Serialiser *serialiser) {
 static void cut_block(Serialiser *serialiser, const Block *block);
 
 static void cut_side(Serialiser *serialiser, const Instr *branch, unsigned side) {
-    if (side == THEN && is_cold(branch))
+    if (is_uncut(branch, side))
         copy_stretch(serialiser, branch->blocks[THEN].first, NULL, false);
     else
         cut_block(serialiser, &branch->blocks[side]);
@@ -290,11 +293,12 @@ static void cut_branch(Serialiser *serialiser, Instr *branch) {
     Instr *condition = branch->operands[0];
     if (branch->flags & IS_UNIFORM) {
         Instr *all = serialiser->thread_count;
+        bool was_busy = serialiser->is_busy;
         serialiser->thread_count = copy_of(condition->operands[1]);
         serialiser->is_busy = true;
-        cut_block(serialiser, &branch->blocks[THEN]);
+        cut_side(serialiser, branch, THEN);
         serialiser->thread_count = all;
-        serialiser->is_busy = false;
+        serialiser->is_busy = was_busy;
         return;
     }
     Block *outer = builder->block;

@@ -6,7 +6,7 @@
 #ifndef KDSL_SERIALISE_H
 #define KDSL_SERIALISE_H
 
-#include "passes/passes.h"
+#include "passes/cpu/cpu.h"
 
 /* In `mark`, from find_stretches on. An instruction's `id` is its stretch. */
 enum {
@@ -21,8 +21,8 @@ enum {
 /* stretches.c */
 void find_stretches(const Lowering *lowering, Function *function);
 
-/* A branch that few threads take, if any. It is not cut up or vectorised. */
-bool is_cold(const Instr *branch);
+/* Whether this side of a branch is one stretch, whatever it holds, and is not vectorised. */
+bool is_uncut(const Instr *branch, unsigned side);
 
 /* thread_storage.c. Each part of what the threads keep has its own array, so that the values of
  * neighbouring threads are neighbours in memory. */
@@ -45,7 +45,7 @@ Instr *declare_for_block(ThreadStorage *storage, const char *name, const Type *t
 Instr *own_element(ThreadStorage *storage, Instr *array);
 Instr *load_kept(ThreadStorage *storage, KeptPlace place, const Type *type);
 void store_kept(ThreadStorage *storage, KeptPlace place, Instr *value);
-void clear_kept(ThreadStorage *storage, Instr *variable);
+void clear_kept(ThreadStorage *storage, Instr *variable); /* which is not an array */
 
 /* This thread's copy of an addressed variable, or the block's shared one. */
 Instr *whole_variable(ThreadStorage *storage, Instr *variable);

@@ -1,0 +1,75 @@
+/* For a CPU, expands calls and short loops. Any call would keep its stretch from being vectorised,
+ * any loop would cut it, and PoCL unrolls nothing by itself. */
+#include "passes/cpu/cpu.h"
+
+enum { MOST_TURNS = 16, LARGEST_NEST = 768 }; /* the second in operations, once expanded */
+
+int64_t constant_turns(const Instr *loop) {
+    const Instr *test = loop->blocks[HEADER].last->operands[0], *start = loop->previous,
+                *step = loop->blocks[STEP].last;
+    if (test->op != OP_LESS && test->op != OP_LESS_EQUAL) return 0;
+    const Instr *counter = test->operands[0], *end = test->operands[1];
+    while (start && !effects_of(start)) start = start->previous;
+    if (counter->op != OP_LOAD || !(loop->flags & IS_COUNTED) || !start || !step ||
+        !type_is(end->type, WORDS))
+        return 0;
+    if (start->op != OP_STORE || start->operands[0] != counter->operands[0] ||
+        step->op != OP_STORE || step->operands[0] != counter->operands[0])
+        return 0;
+    const Instr *first = start->operands[1], *next = step->operands[1];
+    if (!is_constant(first) || !is_constant(end) || next->op != OP_ADD ||
+        next->operands[0] != counter || !is_constant(next->operands[1]))
+        return 0;
+    Wide stride = wide_value(next->operands[1]);
+    Wide span = wide_value(end) - wide_value(first) + (test->op == OP_LESS_EQUAL);
+    return stride > 0 && span > 0 && span < INT32_MAX ? (int64_t)((span + stride - 1) / stride) : 0;
+}
+
+/* Gives the block's size once its loops have been expanded; one that stays makes that too large. */
+static int64_t choose_loops(const Block *block, bool *has_chosen) {
+    int64_t size = 0;
+    FOR_INSTRS (instr, block) {
+        int64_t inner = 0;
+        for (unsigned k = 0; k < block_count(instr); k++)
+            inner += choose_loops(&instr->blocks[k], has_chosen);
+        bool is_free = instr->space || instr->op == OP_MAKE || instr->op == OP_EXTRACT ||
+                       instr->op == OP_WHILE || (instr->flags & IS_OFFSET);
+        if (instr->op != OP_LOOP) {
+            bool cuts = instr->op == OP_RARE || instr->op == OP_BARRIER; /* dear to compile */
+            size += inner + (cuts ? LARGEST_NEST / 2 : !is_free);
+            continue;
+        }
+        int64_t turns = constant_turns(instr);
+        bool is_short = turns && turns <= MOST_TURNS && turns * inner <= LARGEST_NEST &&
+                        !((instr->flags & UNROLL) && instr->index == 1);
+        if (is_short) instr->flags |= EXPAND, *has_chosen = true;
+        size += is_short ? turns * inner : LARGEST_NEST;
+    }
+    return size;
+}
+
+/* Clearing an array is a loop too. */
+static Instr *spell_out_clear(Rewriter *rewriter, Instr *old) {
+    if (old->op != OP_CLEAR || !old->operands[0]->type->rank) return copy_instr(rewriter, old);
+    Builder *builder = &rewriter->builder;
+    Context *context = builder->context;
+    Instr *array = copy_of(old->operands[0]);
+    CountedLoop loop = build_counted_loop(builder, "k", constant_zero(context, TYPE(INT)),
+                                          constant_integer(context, TYPE(INT), array->type->count),
+                                          constant_integer(context, TYPE(INT), 1));
+    loop.loop->flags |= IS_COUNTED;
+    BUILD(builder, STORE, build_element(builder, array, loop.counter),
+          constant_zero(context, array->type->element));
+    builder_leave(builder, loop.outer);
+    return NULL;
+}
+
+Function *expand_for_cpu(const Lowering *lowering, Function *function) {
+    Lowering expanding = *lowering;
+    expanding.expands_calls = true;
+    function = simplify(&expanding, function);
+    if (function->private_size) function = rewrite(lowering, function, spell_out_clear);
+    bool has_chosen = false;
+    choose_loops(&function->body, &has_chosen);
+    return has_chosen ? simplify(lowering, function) : function;
+}

@@ -1,0 +1,190 @@
+/* Chooses how a CPU takes a kernel's items. Vectors of items are best for arithmetic, but a vector
+ * that reads or writes scattered places is several times slower than its items would be alone. */
+#include "passes/cpu/strips.h"
+
+#include "ir/formula.h"
+
+enum {
+    FEWEST_FOLDED_ITEMS = 4096, /* fewer are not worth building another variant for */
+    WIDEST_INTERLEAVING = 8,    /* scalars between neighbours that LLVM still loads as vectors */
+    USUAL_TURNS = 16,
+    MOST_OVERLAPPED = 8,
+    OVERLAPPED_CYCLES = 32 /* in one turn of a loop: about what a processor sees at once */
+};
+
+/* Rough cycles for one item of an x86 with AVX-512. */
+typedef struct {
+    double alone, in_vectors;
+} Cost;
+
+static const Cost operation = {0.33, 0.04}, division = {6, 8}, contiguous = {0.5, 0.1},
+                  gather = {0.5, 1.8}, scatter = {1, 4}, atomic = {20, 25}, guard = {0.3, 0.2},
+                  branch = {2, 0.1}, uneven_turn = {1, 0.7};
+static const double uneven_waste = 2; /* a vector's turns for each of an average item's */
+
+typedef struct {
+    const Strips *strips;
+    double longest_turn; /* alone, of the loops that may be long */
+    bool parts_ways;
+} Estimate;
+
+static void add(Cost *total, double times, Cost cost) {
+    total->alone += times * cost.alone;
+    total->in_vectors += times * cost.in_vectors;
+}
+
+static uint32_t scalar_size(const Type *type) {
+    return type->count ? scalar_size(part_type(type, 0)) : type->size;
+}
+
+static Cost cost_of_access(const Strips *strips, const Instr *access, bool is_masked) {
+    const Instr *place = access->operands[0];
+    uint32_t scalar = scalar_size(place->type), scalars = place->type->size / scalar;
+    const Type *element = place->op == OP_MEMBER ? place->operands[0]->type : place->type;
+    bool is_paired = scalar == 4 && element->size == 8, is_regular = true;
+    int64_t bytes = 0;
+    for (; place->op == OP_ELEMENT || place->op == OP_MEMBER; place = place->operands[0]) {
+        Stride stride = place->op == OP_ELEMENT ? stride_of(strips, place->operands[1])
+                                                : (Stride){.is_constant = true};
+        is_regular &= stride.is_constant;
+        bytes += stride.step * place->type->size;
+    }
+    Cost cost = {0};
+    /* A struct that holds an array is kept whole for each item, and not part by part. */
+    const Type *kept = place->type->rank ? place->type->element : place->type;
+    if (is_private_variable(place) && is_divergent(place) && type_contains(kept, ARRAYS))
+        return (Cost){0, scalars * (access->op == OP_LOAD ? gather : scatter).in_vectors};
+    if (is_regular && !bytes) return cost;
+    /* LLVM cannot mask an interleaved access. */
+    bool interleaves = is_masked ? is_paired && bytes == 8
+                                 : bytes > 0 && bytes <= (int64_t)WIDEST_INTERLEAVING * scalar;
+    bool is_contiguous = is_regular && place->space == SPACE_GLOBAL &&
+                         (bytes == scalar || bytes == -(int64_t)scalar || interleaves);
+    add(&cost, is_paired ? 0.6 * scalars : scalars,
+        is_contiguous           ? contiguous
+        : access->op == OP_LOAD ? gather
+                                : scatter);
+    return cost;
+}
+
+static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked);
+
+static Cost cost_of_loop(Estimate *estimate, const Instr *loop, bool is_masked) {
+    bool is_uneven = is_divergent(loop);
+    double turns = constant_turns(loop) ? (double)constant_turns(loop) : USUAL_TURNS;
+    Cost turn = {0}, cost = {0};
+    for (unsigned k = 0; k < block_count(loop); k++)
+        add(&turn, 1, cost_of_block(estimate, &loop->blocks[k], is_masked || is_uneven));
+    if (turns >= USUAL_TURNS && turn.alone > estimate->longest_turn)
+        estimate->longest_turn = turn.alone;
+    if (is_uneven) {
+        estimate->parts_ways = true;
+        turn.in_vectors *= uneven_waste;
+        add(&turn, 1, uneven_turn);
+    }
+    add(&cost, turns, turn);
+    return cost;
+}
+
+static Cost cost_of_branch(Estimate *estimate, const Instr *choice, bool is_masked) {
+    bool splits = is_divergent(choice);
+    if (is_cold(choice)) return estimate->parts_ways = true, guard;
+    Cost cost = splits ? branch : (Cost){0};
+    for (unsigned k = 0; k < 2; k++) {
+        Cost side = cost_of_block(estimate, &choice->blocks[k], is_masked || splits);
+        add(&cost, 0.5, (Cost){side.alone, side.in_vectors * (splits ? 2 : 1)});
+    }
+    return cost;
+}
+
+static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked) {
+    Cost cost = {0};
+    FOR_INSTRS (instr, block) {
+        Op op = instr->op;
+        bool is_free = !is_divergent(instr) || instr->space || (instr->flags & IS_OFFSET) ||
+                       op == OP_MAKE || op == OP_EXTRACT || op == OP_INDEX;
+        if (op == OP_LOOP) {
+            add(&cost, 1, cost_of_loop(estimate, instr, is_masked));
+        } else if (op == OP_IF) {
+            add(&cost, 1, cost_of_branch(estimate, instr, is_masked));
+        } else if (instr->blocks) {
+            add(&cost, 1, cost_of_block(estimate, instr->blocks, is_masked));
+        } else if (op == OP_LOAD || op == OP_STORE) {
+            add(&cost, 1, cost_of_access(estimate->strips, instr, is_masked));
+        } else if (op >= OP_ATOMIC_ADD && op <= OP_ATOMIC_CAS) {
+            add(&cost, 1, atomic);
+        } else if (is_free) {
+            continue;
+        } else if (effects_of(instr) & JUMPS) {
+            estimate->parts_ways = true;
+        } else if (op == OP_CALL) {
+            add(&cost, (double)instr->callee->size, operation);
+        } else {
+            bool divides = is_division(op) && type_is(instr->type, WORDS);
+            add(&cost, 1, divides && !is_constant(instr->operands[1]) ? division : operation);
+        }
+    }
+    return cost;
+}
+
+/* A loop whose turns each wait for the last leaves a processor idle, unless several items take
+ * their turns together. */
+static void choose_pace(Lowering *lowering, Function *function, Strips *strips) {
+    Function *expanded = expand_for_cpu(lowering, function);
+    find_divergence(lowering, expanded, strips->axis);
+    Estimate estimate = {&(Strips){expanded->body.last, strips->axis}};
+    Cost cost = cost_of_block(&estimate, expanded->body.last->blocks, false);
+    lowering->pace = cost.in_vectors <= cost.alone ? IN_VECTORS : ALONE;
+    bool is_folded = strips->axis + 1 < strips->items->count;
+    if (lowering->pace == IN_VECTORS || !estimate.longest_turn || estimate.parts_ways ||
+        is_folded || lowering->kernel->reductions.count || !lowering->is_fast)
+        return;
+    uint32_t size = MOST_OVERLAPPED;
+    while (size > 1 && (size * estimate.longest_turn > OVERLAPPED_CYCLES || size > strips->size))
+        size /= 2;
+    if (size == 1) return;
+    lowering->pace = OVERLAPPED;
+    strips->size = size;
+}
+
+/* Rows whose length is known only at launch have a variant for when they are short. */
+static bool folds_last_axis(Lowering *lowering, const Instr *items) {
+    Arena *arena = lowering->context->arena;
+    const Formula *width = formula_of(arena, items->operands[items->count - 1]), *count = width;
+    for (unsigned k = 0; k + 1 < items->count; k++)
+        count = formula_binary(arena, KDSL_MULTIPLY, count, formula_of(arena, items->operands[k]));
+    const Formula *is_short =
+        formula_binary(arena, KDSL_LESS_EQUAL, width, formula_constant(arena, LONGEST_SHORT_ROW));
+    const Formula *are_many =
+        formula_binary(arena, KDSL_LESS_EQUAL, formula_constant(arena, FEWEST_FOLDED_ITEMS), count);
+    const Formula *test =
+        formula_binary(arena, KDSL_EQUAL, formula_binary(arena, KDSL_BIT_AND, is_short, are_many),
+                       formula_constant(arena, lowering->has_short_rows));
+    if (!test || !lowering->is_fast) return false;
+    add_condition(lowering, test->postfix);
+    lowering->leaves_short_rows = !lowering->has_short_rows;
+    return lowering->has_short_rows;
+}
+
+static unsigned choose_axis(Lowering *lowering, const Instr *items) {
+    unsigned axis = items->count - 1;
+    if (axis && !is_constant(items->operands[axis])) return axis - folds_last_axis(lowering, items);
+    for (int64_t width = 1; axis && is_constant(items->operands[axis]); axis--) {
+        int64_t range = items->operands[axis]->scalar.integer;
+        if (range < 1 || range > LONGEST_SHORT_ROW / width) break;
+        width *= range;
+    }
+    return axis;
+}
+
+Strips plan_strips(Lowering *lowering, Function *function, uint32_t largest_size) {
+    const Instr *items = function->body.last;
+    unsigned last = items->count - 1;
+    Strips strips = {items, largest_size < FOLDED_STRIP_SIZE ? last : choose_axis(lowering, items)};
+    strips.size = strips.axis < last          ? FOLDED_STRIP_SIZE
+                  : largest_size < STRIP_SIZE ? largest_size
+                                              : STRIP_SIZE;
+    choose_pace(lowering, function, &strips);
+    find_divergence(lowering, function, strips.axis);
+    return strips;
+}

@@ -1,0 +1,34 @@
+/* How one CPU thread goes through a kernel's items: in strips of neighbours, at some pace. */
+#ifndef KDSL_STRIPS_H
+#define KDSL_STRIPS_H
+
+#include "passes/cpu/cpu.h"
+
+enum {
+    STRIP_SIZE = 64,         /* items that go through each stretch of code together */
+    FOLDED_STRIP_SIZE = 256, /* when they are several short rows */
+    LONGEST_SHORT_ROW = 47
+};
+
+/* A strip runs along `axis`. Any later axes are short, and it holds whole rows of them. */
+typedef struct {
+    const Instr *items;
+    unsigned axis;
+    uint32_t size;
+} Strips;
+
+/* strips.c. Sets the lowering's pace, and leaves is_divergent to say what differs in a strip. */
+Strips plan_strips(Lowering *lowering, Function *function, uint32_t largest_size);
+
+/* slopes.c. Whether an offset grows by one constant from each item of a strip to the next. If it
+ * `is_exact`, nothing on the way to it wraps. */
+typedef struct {
+    bool is_constant, is_exact;
+    int64_t step;
+} Stride;
+Stride stride_of(const Strips *strips, const Instr *offset);
+
+/* The value, as a long, of an exact offset for the first item of the strip. */
+Instr *offset_at_start(Builder *builder, const Strips *strips, Instr *offset, Instr *first_index);
+
+#endif

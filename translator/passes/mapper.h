@@ -1,0 +1,56 @@
+/* What the mappings of items share: mapping.c has those for a GPU, cpu/strip_mapping.c a CPU's. */
+#ifndef KDSL_MAPPER_H
+#define KDSL_MAPPER_H
+
+#include "passes/cpu/strips.h"
+#include "passes/reduce.h"
+
+enum { REDUCING_BLOCKS = 2048 }; /* fills a large GPU, and leaves the second launch little to do */
+
+typedef struct Mapper Mapper;
+struct Mapper {
+    Rewriter rewriter;
+    Lowering *lowering;
+    const Type *index_type;
+    Reducer reducer;
+    Instr *items;
+    Strips strips; /* all zero unless this is for a CPU */
+    Instr *indices[KDSL_MAX_RANK];
+    Instr exit; /* the jump that ends an item */
+    /* If set, it has the first say on each instruction of an item, and gives null to pass. */
+    Instr *(*intercept)(Mapper *mapper, Instr *old);
+    void *notes; /* for that */
+};
+
+static inline Instr *index_constant(const Mapper *mapper, int64_t value) {
+    return constant_integer(mapper->lowering->context, mapper->index_type, value);
+}
+
+static inline Instr *arithmetic(Mapper *mapper, Op op, Instr *a, Instr *b) {
+    return build_binary(&mapper->rewriter.builder, op, NO_WRAP, a, b);
+}
+
+static inline Instr *device_index(Mapper *mapper, Op op) {
+    return build(&mapper->rewriter.builder, (Instr){.op = op, .type = mapper->index_type});
+}
+
+static inline Instr *named(const Mapper *mapper, const char *name, Instr *value) {
+    give_name(mapper->lowering->context->arena, value, name, true);
+    return value;
+}
+
+Instr *axis_range(Mapper *mapper, unsigned axis);
+
+/* Sets the indices from `first` to `last`, from their number among those axes' combinations. */
+void split_number(Mapper *mapper, Instr *number, unsigned first, unsigned last);
+
+/* The first of the `count` things that are this block's, if each takes one run of whole tiles. */
+Instr *start_of_run(Mapper *mapper, Instr *count, Instr *tile, Instr **end);
+
+Instr *replace_in_item(Mapper *mapper, Instr *old);
+void copy_item_in_scope(Mapper *mapper);
+
+/* cpu/strip_mapping.c */
+void map_to_strips(Mapper *mapper);
+
+#endif
