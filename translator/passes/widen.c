@@ -1,12 +1,15 @@
 /* Moves a complex or vector element of an aligned array in one access. */
 #include "passes/passes.h"
 
+enum { LARGEST_EXPANDED = 256 }; /* operations in a function */
+
+static bool is_wide(const Type *type) {
+    return type_is(type, COMPLEXES | VECTORS) && (type->size == 8 || type->size == 16);
+}
+
 /* The array parameter that `reference` is a wide element of, or null. */
 static const Instr *array_of_element(const Instr *reference) {
-    const Type *type = reference->type;
-    if (reference->op != OP_ELEMENT || !type_is(type, COMPLEXES | VECTORS) ||
-        (type->size != 8 && type->size != 16))
-        return NULL;
+    if (reference->op != OP_ELEMENT || !is_wide(reference->type)) return NULL;
     while (reference->op == OP_ELEMENT) reference = reference->operands[0];
     return reference->op == OP_PARAMETER ? reference : NULL;
 }
@@ -52,6 +55,21 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     return part;
 }
 
+/* Only the kernel knows that its arrays are aligned, so it takes in the functions that get them. */
+static bool choose_calls(Function *function) {
+    bool has_chosen = false;
+    FOR_EACH (call, &function->body)
+        for (unsigned k = 0; call->op == OP_CALL && k < call->count; k++) {
+            const Instr *array = call->operands[k];
+            bool is_aligned = array->op == OP_PARAMETER || array_of_element(array);
+            if (array->space == SPACE_GLOBAL && is_aligned && is_wide(array->type) &&
+                call->callee->size <= LARGEST_EXPANDED)
+                call->flags |= EXPAND, has_chosen = true;
+        }
+    return has_chosen;
+}
+
 Function *widen_accesses(const Lowering *lowering, Function *function) {
+    if (choose_calls(function)) function = simplify(lowering, function);
     return rewrite(lowering, function, replace);
 }

@@ -16,7 +16,7 @@
 #define EACH_ALONE COLUMNS
 #define UNROLLED _Pragma("unroll")
 #define ADD_ATOMICALLY(place, value) atomicAdd(&(place), value)
-typedef __align__(8) struct { float x, y; } Pair;
+typedef float2 Pair;
 
 #elif defined(__OPENCL_VERSION__)
 
