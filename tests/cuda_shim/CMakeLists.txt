@@ -10,10 +10,11 @@ set(environment "LD_LIBRARY_PATH=$build/tests/cuda_shim\${LD_LIBRARY_PATH:+:$LD_
 kdsl_add_device(shim PRESENT TRUE ENVIRONMENT ${environment})
 
 # Multiplications and additions are fused, as nvcc has it, and undefined behaviour ends a launch.
+# Without -frounding-math, GCC 12 takes 0.0f - (float)k for a negation, which gives -0.
 set(host_command '${KDSL_SHIM_CXX}' -include '${CMAKE_CURRENT_SOURCE_DIR}/prelude.hpp'
     -std=c++20 -w -pipe -shared -fPIC -nostdlib -fvisibility=hidden -fsigned-char
     -fno-exceptions -fno-strict-aliasing -fno-math-errno -fno-asynchronous-unwind-tables
-    -O1 -fexpensive-optimizations -ffp-contract=fast -fno-sanitize-recover=all
+    -O1 -fexpensive-optimizations -ffp-contract=fast -frounding-math -fno-sanitize-recover=all
     -fsanitize=signed-integer-overflow,integer-divide-by-zero,shift-exponent,float-cast-overflow
     -fsanitize=bounds-strict,alignment,null
     -Wl,-z,defs '$<TARGET_FILE:kdsl_cuda_shim>')
