@@ -6,7 +6,8 @@ endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_path(KDSL_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 
-add_library(kdsl_python MODULE src/array.c src/call.c src/dlpack.c src/module.c src/types.c)
+add_library(kdsl_python MODULE
+    src/array.c src/call.c src/data.c src/dlpack.c src/handles.c src/module.c src/values.c)
 target_compile_definitions(kdsl_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(kdsl_python SYSTEM PRIVATE ${KDSL_DLPACK_HEADER})
 target_link_libraries(kdsl_python PRIVATE Python::Module KDSL::fft_static)

@@ -1,23 +1,24 @@
 """Arrays that stay on a device, and other libraries' arrays seen as such."""
 
-import functools
+import contextlib
 import math
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy
 import numpy.typing as npt
 
 from . import _kdsl
-from ._device import Device, DeviceInfo
+from ._device import CUDA_DEVICES, Device, DeviceInfo
 from ._device import device as open_device
-from ._types import DTYPES, KINDS, type_of
+from ._errors import Error
+from ._types import DTYPES, type_of
 
 DeviceName = Device | DeviceInfo | str | None
 
-DLPACK_CUDA, DLPACK_OPENCL, DLPACK_MANAGED = 2, 4, 13
+DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_MANAGED = 1, 2, 4, 13
 
 
 class Array(_kdsl.DeviceArray):
@@ -88,12 +89,36 @@ class Array(_kdsl.DeviceArray):
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA if self.device.is_cuda else DLPACK_OPENCL, self.device._index
 
-    def __dlpack__(self, *, stream: int | None = None) -> object:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if dl_device == (DLPACK_CPU, 0) and copy is not False:
+            return self.get().__dlpack__(max_version=max_version, copy=True)
+        if dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError(f"the array is on {self.device.info.id}, and is not moved")
         if not self.device.is_cuda:
             raise BufferError("only arrays on CUDA devices can be shared through DLPack")
+        array = asarray(self.get(), device=self.device) if copy else self
         if stream != -1:
             self.device._order(stream or 0, 0)
-        return _kdsl.export_dlpack(self, self.device._index)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return _kdsl.export_dlpack(array, self.device._index, is_versioned, bool(copy))
+
+
+class Loan:
+    """Another library's array, which it may reuse at once: our work on it has to end first."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Error):
+            self.array.device.synchronize()
 
 
 def library_of(value: object) -> Any:
@@ -111,41 +136,36 @@ def device_of(value: Any) -> Device | None:
     if isinstance(value, numpy.ndarray) or not hasattr(value, "__dlpack_device__"):
         return None
     kind, index = value.__dlpack_device__()
-    return open_device(f"cuda:{index}") if kind in (DLPACK_CUDA, DLPACK_MANAGED) else None
+    return CUDA_DEVICES[index] if kind in (DLPACK_CUDA, DLPACK_MANAGED) else None
+
+
+def capsule_of(value: Any, stream: int) -> object:
+    try:
+        return value.__dlpack__(stream=stream or 1, max_version=(1, 0))
+    except TypeError:  # it is older than DLPack 1.0
+        return value.__dlpack__(stream=stream or 1)
 
 
 def borrow(value: Any, name: str, device: Device, stream: int) -> Array:
     """Shares another library's CUDA array, for use on the stream."""
     try:
-        capsule = value.__dlpack__(stream=stream or 1)
+        tensor = _kdsl.import_dlpack(capsule_of(value, stream))
     except (BufferError, RuntimeError) as error:
         raise ValueError(f"'{name}' cannot be shared: {error}") from error
-    address, kind, shape, is_row_major = _kdsl.inspect_dlpack(capsule)
+    owner, address, kind, shape, is_row_major, is_writable = tensor
     library = library_of(value)
+    is_torch = library is not None and library.__name__ == "torch"
     if kind is None:
         raise TypeError(f"'{name}' is {value.dtype}, which KDSL does not have")
-    if is_row_major:  # only these two libraries are known to let their arrays change
-        return Array(device, DTYPES[kind], shape, address, capsule, library is not None)
+    if is_writable is None:  # only these two libraries are known to let their arrays change
+        is_writable = library is not None
+    if is_row_major and not (is_torch and value.is_neg()):  # whose memory lacks the sign
+        return Array(device, DTYPES[kind], shape, address, owner, is_writable)
     if library is None:
         raise ValueError(f"'{name}' is strided; pass a contiguous copy")
-    dense = value.contiguous() if library.__name__ == "torch" else value.copy()
+    dense = value.resolve_neg().contiguous() if is_torch else value.copy()
     copy = borrow(dense, name, device, stream)
     return Array(device, copy.dtype, shape, copy, copy, writable=False)
-
-
-@functools.lru_cache(maxsize=256)
-def array_at(
-    index: int,
-    address: int,
-    dtype: numpy.dtype[Any],
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-) -> Array | None:
-    """CUDA memory that the caller keeps alive, if it holds numbers in row-major order."""
-    dense = tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    if not address or dtype not in KINDS or strides != dense:
-        return None
-    return Array(open_device(f"cuda:{index}"), dtype, shape, address)
 
 
 def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceName = None) -> Array:
@@ -156,10 +176,13 @@ def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceNa
         array = Array(open_device(device), host.dtype.newbyteorder("="), host.shape)
         array.set(host)
         return array
-    array = values if isinstance(values, Array) else borrow(values, "values", home, 0)
+    array = values
+    if not isinstance(array, Array):
+        lent = borrow(values, "values", home, 0)
+        array = Array(home, lent.dtype, lent.shape, lent, Loan(lent), lent._writable)
     if open_device(device or home) is not home or (dtype is not None and array.dtype != dtype):
         raise ValueError(f"'values' is {array.dtype} on {home.info.id}, and cannot be converted")
-    return array
+    return cast(Array, array)
 
 
 def zeros(

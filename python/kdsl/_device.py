@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import _kdsl
+from ._memo import Memo
 
 
 class DeviceInfo(NamedTuple):
@@ -38,6 +39,25 @@ def load_from_wheel(*libraries: str) -> None:
                 ctypes.CDLL(str(path))
 
 
+class Queues(dict[int, object]):
+    """A device's queues, by the handles of their streams."""
+
+    LEGACY, PER_THREAD = 1, 2  # CUDA's own two. The first is the same as 0.
+
+    def __init__(self, device: object, info: DeviceInfo) -> None:
+        self.device, self.info, self.local = device, info, threading.local()
+        self[0] = self[self.LEGACY] = _kdsl.open_queue(device, 0)
+
+    def __missing__(self, stream: int) -> object:
+        if not self.info.id.startswith("cuda"):
+            raise ValueError(f"'stream' is a CUDA stream, but the device is {self.info.id}")
+        if stream != self.PER_THREAD:
+            return self.setdefault(stream, _kdsl.open_queue(self.device, stream))
+        if not hasattr(self.local, "queue"):
+            self.local.queue = _kdsl.open_queue(self.device, stream)
+        return self.local.queue
+
+
 class Device:
     """An open device, from kdsl.device(). On CUDA its own queue is the default stream."""
 
@@ -46,8 +66,8 @@ class Device:
         self.is_cuda = info.id.startswith("cuda")
         self._handle = handle
         self._index = int(info.id.partition(":")[2])
-        self._queue = _kdsl.open_queue(handle, 0)
-        self._queues = {0: self._queue, 1: self._queue}  # by stream; 1 is DLPack's name for 0
+        self._queues = Queues(handle, info)
+        self._queue = self._queues[0]
         if self.is_cuda:
             load_from_wheel("libnvrtc-builtins.so.*", "libnvrtc.so.*")
 
@@ -58,16 +78,9 @@ class Device:
         """Waits for all work on this device's kdsl.Arrays."""
         _kdsl.wait_for(self._queue)
 
-    def _queue_on(self, stream: int) -> object:
-        if stream not in self._queues:
-            if not self.is_cuda:
-                raise ValueError(f"'stream' is a CUDA stream, but the device is {self.info.id}")
-            self._queues[stream] = _kdsl.open_queue(self._handle, stream)
-        return self._queues[stream]
-
     def _order(self, later: int, earlier: int) -> None:
-        if self._queue_on(later) is not self._queue_on(earlier):
-            _kdsl.follow(self._queue_on(later), self._queue_on(earlier))
+        if self._queues[later] is not self._queues[earlier]:
+            _kdsl.follow(self._queues[later], self._queues[earlier])
 
 
 OPENED: dict[str | None, Device] = {}
@@ -87,3 +100,6 @@ def device(name: Device | DeviceInfo | str | None = None) -> Device:
                 OPENED[info.id] = Device(handle, info)
             OPENED[id] = OPENED[info.id]
     return OPENED[id]
+
+
+CUDA_DEVICES = Memo[int, Device](lambda index: device(f"cuda:{index}"))

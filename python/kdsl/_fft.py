@@ -10,7 +10,7 @@ import numpy
 
 from . import _kdsl
 from ._array import Array, DeviceName, asarray, zeros
-from ._binding import Binding
+from ._binding import Binding, like
 from ._device import Device, load_from_wheel
 from ._module import Module, compile
 from ._types import KINDS
@@ -74,14 +74,14 @@ def transform(a: Any, n: int | None, axis: int, norm: Norm, inverse: bool, bindi
     if not binding.resident:
         host = numpy.asarray(a)
         signal = asarray(host, float if host.dtype == bool else None, device=device)
-        return binding.answer(transform_array(signal, n, axis, power, inverse).get())
+        return like(a, transform_array(signal, n, axis, power, inverse).get())
     signal = binding.adapt("a")
     device._order(0, binding.stream)
     spectrum = transform_array(signal, n, axis, power, inverse)
     device._order(binding.stream, 0)
-    if signal is not a and not binding.is_in_stream_order:
+    if binding.must_wait:
         device.synchronize()
-    return binding.answer(spectrum)
+    return like(a, spectrum)
 
 
 def fft(

@@ -5,17 +5,22 @@ import inspect
 import keyword
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, Self, TypedDict, Unpack, get_args
 
 import numpy
 
 from . import _kdsl
 from ._array import DeviceName
-from ._binding import Binding, as_array, cupy_views, returned
-from ._device import Device
-from ._types import template_argument
+from ._binding import Binding, answer
+from ._device import CUDA_DEVICES, Device
+from ._device import device as open_device
+from ._errors import ArgumentError, throw
+from ._memo import Memo
+from ._readers import READERS
+from ._types import KINDS, template_argument
+
+_kdsl.connect(READERS, CUDA_DEVICES, KINDS, throw, template_argument, answer)
 
 Path = str | os.PathLike[str]
 # In the order of kdsl_math and kdsl_fp64.
@@ -61,55 +66,52 @@ def pack_options(
     )
 
 
-class PerDevice(dict[Device, object]):
-    """A program's module on each device where it has run."""
+class Kernel(_kdsl.Kernel):
+    """A module's kernel. The extension makes the usual calls itself."""
 
-    def __init__(self, program: object) -> None:
-        self.program = program
+    def __init__(
+        self,
+        name: str,
+        parameters: tuple[str, ...],
+        special: dict[str, bool],
+        modules: Mapping[Device, object],
+        usual: Callable[[], Device],
+    ) -> None:
+        self.__name__ = self.__qualname__ = name
+        self._parameters, self._special, self._modules = parameters, special, modules
+        self._usual = usual
+        if all(each.isidentifier() and not keyword.iskeyword(each) for each in (*parameters, *special)):
+            kinds = inspect.Parameter
+            self.__signature__ = inspect.Signature(
+                [kinds(each, kinds.POSITIONAL_OR_KEYWORD) for each in parameters]
+                + [kinds(each, kinds.KEYWORD_ONLY, default=None) for each in special]
+            )
 
-    def __missing__(self, device: Device) -> object:
-        return self.setdefault(device, _kdsl.open_module(device._handle, self.program))
+    def __repr__(self) -> str:
+        return f"<kdsl kernel {self.__name__}>"
 
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        """With this, help() takes it for a function."""
+        return self
 
-def make_kernel(modules: PerDevice, name: str, usual_device: DeviceName) -> Callable[..., Any]:
-    templates, parameters = _kdsl.list_parameters(modules.program, name)
-    settings = {"device", "stream"} - {*templates, *parameters}
-    common_device, call_kernel, count = _kdsl.common_device, _kdsl.call_kernel, len(parameters)
-
-    def kernel(*arguments: Any, **keywords: Any) -> Any:
+    def _general(self, arguments: tuple[Any, ...], keywords: dict[str, Any] | None = None) -> Any:
+        name, count = self.__name__, len(self._parameters)
         if len(arguments) > count:
             raise TypeError(f"{name}() takes {count} arguments, but was given {len(arguments)}")
-        if not keywords and (device := common_device(*arguments)):  # the quick way
-            results = call_kernel(device._queue, modules[device], name, parameters, arguments)
-            return returned([as_array(device, *each) for each in results]) if results else None
-        cupy = None if keywords else sys.modules.get("cupy")
-        if cupy and (device := common_device(*(views := cupy_views(cupy, arguments)))):
-            queue = device._queue_on(cupy.cuda.get_current_stream(device._index).ptr)
-            if not (results := call_kernel(queue, modules[device], name, parameters, views)):
-                return None
-            named = dict(zip(parameters, arguments, strict=False))
-            return Binding(named, device, None).finish(results)
-
-        where = {key: keywords.pop(key, None) for key in settings}
-        values = dict(zip(parameters, arguments, strict=False))
-        for key, value in keywords.items():
+        values: dict[str, Any] = {}
+        where = {}
+        for key, value in (*zip(self._parameters, arguments, strict=False), *(keywords or {}).items()):
+            is_template = self._special.get(key)
+            if value is None:
+                continue
             if key in values:
-                raise TypeError(f"{name}() was given '{key}' twice")
-            values[key] = template_argument(value, key) if key in templates else value
-        given = {key: value for key, value in values.items() if value is not None}
-        binding = Binding(given, where.get("device"), where.get("stream"), usual_device)
-        module = modules[binding.device]
-        return binding.run(lambda queue, *data: call_kernel(queue, module, name, *data))
-
-    kernel.__name__ = kernel.__qualname__ = name
-    if all(each.isidentifier() and not keyword.iskeyword(each) for each in parameters + templates):
-        shown = [inspect.Parameter(p, inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in parameters]
-        shown += [
-            inspect.Parameter(each, inspect.Parameter.KEYWORD_ONLY, default=None)
-            for each in (*templates, *sorted(settings))
-        ]
-        vars(kernel)["__signature__"] = inspect.Signature(shown)
-    return kernel
+                raise ArgumentError(f"'{key}' is given twice")
+            if is_template is False:
+                where[key] = value
+            else:
+                values[key] = template_argument(value, key) if is_template else value
+        binding = Binding(values, where.get("device"), where.get("stream"), self._usual)
+        return binding.run(functools.partial(_kdsl.call_kernel, self._modules[binding.device], name))
 
 
 class Module:
@@ -120,11 +122,16 @@ class Module:
     """
 
     def __init__(self, program: object, device: DeviceName) -> None:
-        modules = PerDevice(program)
+        modules = Memo[Device, object](lambda on: _kdsl.open_module(on._handle, program))
+        usual = functools.partial(open_device, device)
         self.__kernels: dict[str, Callable[..., Any]] = {}
         for name, signature in zip(*_kdsl.list_kernels(program), strict=True):
-            self.__kernels[name] = vars(self)[name] = make_kernel(modules, name, device)
-            self.__kernels[name].__doc__ = signature
+            templates, parameters = _kdsl.list_parameters(program, name)
+            settings = sorted({"device", "stream"} - {*templates, *parameters})
+            special = dict.fromkeys(templates, True) | dict.fromkeys(settings, False)
+            kernel = Kernel(name, parameters, special, modules, usual)
+            kernel.__doc__ = signature
+            self.__kernels[name] = vars(self)[name] = kernel
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         return self.__kernels[name]
@@ -168,6 +175,9 @@ def eval(
             "eval() has no 'out': it returns a new array, where a kernel can fill yours"
         )
     options = expression_options(math=math, fp64=fp64)
-    return Binding(operands, device, stream).run(
-        lambda queue, *data: _kdsl.call_expression(queue, options, expression, *data)
-    )
+    if device is None and stream is None:
+        result = _kdsl.evaluate(options, expression, open_device, operands)
+        if result is not NotImplemented:
+            return result
+    call = functools.partial(_kdsl.call_expression, options, expression)
+    return Binding(operands, device, stream).run(call)

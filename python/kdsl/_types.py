@@ -39,10 +39,8 @@ def dtype_of(description: Any) -> numpy.dtype[Any]:
     return dtype
 
 
-def template_argument(value: Any, name: str) -> str | None:
+def template_argument(value: Any, name: str) -> str:
     """Text is KDSL's own spelling; Python's and NumPy's types mean what they do to NumPy."""
-    if value is None:
-        return None
     if isinstance(value, str | int | numpy.integer):
         return str(value)
     kind = KINDS.get(numpy.dtype(value))

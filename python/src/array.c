@@ -1,7 +1,7 @@
-/* Arrays on a device, copies to and from them, and their transforms. */
+/* Arrays on a device, copies to and from them, and their transforms; and results on the host. */
 #include "extension.h"
 
-PyTypeObject *device_array_type;
+PyTypeObject *device_array_type, *host_memory_type;
 
 static bool find_buffer_shape(const kdsl_value *value, kdsl_shape *shape) {
     bool is_struct = value->type->kind == KDSL_STRUCT;
@@ -61,30 +61,12 @@ static void destroy(PyObject *object) {
     pool_free(array->pool);
     Py_XDECREF(array->device);
     Py_XDECREF(array->type);
-    PyTypeObject *class = Py_TYPE(object);
-    (__extension__(freefunc) PyType_GetSlot(class, Py_tp_free))(object);
-    Py_DECREF(class);
+    free_object(object);
 }
 
-PyType_Spec device_array_spec = {"kdsl._kdsl.DeviceArray", sizeof(DeviceArray), 0,
-                                 Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-                                 (PyType_Slot[]){{Py_tp_new, __extension__(void *) create},
-                                                 {Py_tp_dealloc, __extension__(void *) destroy},
-                                                 {0}}};
-
-/* The device of the arguments if they need no adapting: arrays on that one device, and numbers. */
-FUNCTION(common_device) {
-    PyObject *device = NULL;
-    for (Py_ssize_t i = 0, count = PyTuple_Size(arguments); i < count; i++) {
-        PyObject *item = PyTuple_GetItem(arguments, i);
-        if (is_plain_number(item)) continue;
-        if (!PyObject_TypeCheck(item, device_array_type) ||
-            (device && device != ((DeviceArray *)item)->device))
-            Py_RETURN_NONE;
-        device = ((DeviceArray *)item)->device;
-    }
-    return Py_NewRef(device ? device : Py_None);
-}
+PyType_Spec device_array_spec = {
+    "kdsl._kdsl.DeviceArray", sizeof(DeviceArray), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    (PyType_Slot[]){SLOT(tp_new, create), SLOT(tp_dealloc, destroy), {0}}};
 
 /* Between a whole array and the host's memory at an address; to the array from address 0 clears it.
  */
@@ -129,3 +111,37 @@ FUNCTION(run_fft) {
         return NULL;
     Py_RETURN_NONE;
 }
+
+/* ---- Results on the host ---- */
+
+typedef struct {
+    PyObject_HEAD void *owned, *start;
+    Py_ssize_t size;
+} HostMemory;
+
+PyObject *host_memory_object(const kdsl_value *result, void *owned) {
+    HostMemory *memory = (HostMemory *)PyType_GenericAlloc(host_memory_type, 0);
+    if (!memory) {
+        kdsl_free(owned);
+        return NULL;
+    }
+    memory->owned = owned;
+    memory->start = result->data;
+    memory->size = result->type->size;
+    for (uint32_t axis = 0; axis < result->rank; axis++) memory->size *= result->shape[axis];
+    return (PyObject *)memory;
+}
+
+static int lend_memory(PyObject *object, Py_buffer *view, int flags) {
+    const HostMemory *memory = (HostMemory *)object;
+    return PyBuffer_FillInfo(view, object, memory->start, memory->size, false, flags);
+}
+
+static void free_memory(PyObject *object) {
+    kdsl_free(((HostMemory *)object)->owned);
+    free_object(object);
+}
+
+PyType_Spec host_memory_spec = {
+    "kdsl._kdsl.HostMemory", sizeof(HostMemory), 0, Py_TPFLAGS_DEFAULT,
+    (PyType_Slot[]){SLOT(bf_getbuffer, lend_memory), SLOT(tp_dealloc, free_memory), {0}}};

@@ -1,92 +1,18 @@
 /* Calls of kernels and expressions.
  *
- * A value is a number, a DeviceArray, the text of a template argument, or for an array on the host
- * the tuple (address, type, shape, strides, is untyped, is writable, the owner of the memory). */
-#include "extension.h"
+ * The quick way goes from the caller's own objects to the launch, and chooses the device and the
+ * stream itself. When it meets anything unusual, Python adapts the values and chooses, and calls
+ * back. */
+#include "values.h"
 
-typedef union {
-    bool truth;
-    long long whole;
-    unsigned long long large;
-    double parts[2];
-} Number;
-
+/* A kernel of a module, or an expression. */
 typedef struct {
-    Pool *pool;
-    kdsl_value *items;
-    size_t count;
-} Values;
+    const char *text;
+    kdsl_module *module;
+    kdsl_options options;
+} Target;
 
-bool is_plain_number(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
-           PyComplex_CheckExact(object) || PyBool_Check(object);
-}
-
-static bool read_number(PyObject *object, Number *number, kdsl_value *value) {
-    kdsl_kind kind = KDSL_LONG;
-    int overflow = 0;
-    if (PyBool_Check(object)) {
-        kind = KDSL_BOOL;
-        number->truth = object == Py_True;
-    } else if (PyLong_CheckExact(object)) {
-        number->whole = PyLong_AsLongLongAndOverflow(object, &overflow);
-    } else {
-        kind = PyFloat_CheckExact(object) ? KDSL_DOUBLE : KDSL_CDOUBLE;
-        number->parts[0] = PyComplex_RealAsDouble(object);
-        number->parts[1] = PyComplex_ImagAsDouble(object);
-    }
-    if (overflow) {
-        kind = KDSL_ULONG;
-        number->large = PyLong_AsUnsignedLongLong(object);
-        if (PyErr_Occurred())
-            return PyErr_Format(PyExc_ValueError, "'%s' does not fit in 64 bits", value->name);
-    }
-    *value =
-        (kdsl_value){value->name, .type = kdsl_number_type(kind), .untyped = true, .data = number};
-    return true;
-}
-
-static bool read_host_array(Pool **pool, PyObject *tuple, kdsl_value *value) {
-    unsigned long long address;
-    PyObject *type, *shape, *strides, *owner;
-    int untyped, writable;
-    if (!PyArg_ParseTuple(tuple, "KOOOppO", &address, &type, &shape, &strides, &untyped, &writable,
-                          &owner))
-        return false;
-    *value = (kdsl_value){value->name, .untyped = untyped, .writable = writable,
-                          .data = (void *)(uintptr_t)address};
-    return (value->type = read_type(pool, type)) &&
-           (value->shape = read_integers(pool, shape, &value->rank)) &&
-           (value->strides = read_integers(pool, strides, &value->rank));
-}
-
-static bool read_value(Pool **pool, PyObject *object, Number *number, kdsl_value *value) {
-    if (is_plain_number(object)) return read_number(object, number, value);
-    if (PyUnicode_Check(object)) return PyArg_Parse(object, "s", &value->text);
-    if (!PyObject_TypeCheck(object, device_array_type)) return read_host_array(pool, object, value);
-    const char *name = value->name;
-    *value = ((DeviceArray *)object)->value;
-    value->name = name;
-    return true;
-}
-
-/* There may be more names than objects. */
-static bool read_values(PyObject *names, PyObject *objects, Values *values) {
-    size_t count = values->count = PyTuple_Size(objects);
-    values->items = pool_allocate(&values->pool, count, sizeof(kdsl_value) + sizeof(Number));
-    if (!values->items) return false;
-    Number *numbers = (Number *)(values->items + count);
-    for (size_t i = 0; i < count; i++) {
-        PyObject *name = PyTuple_GetItem(names, (Py_ssize_t)i);
-        if (!name || !(values->items[i].name = PyUnicode_AsUTF8AndSize(name, NULL)) ||
-            !read_value(&values->pool, PyTuple_GetItem(objects, (Py_ssize_t)i), &numbers[i],
-                        &values->items[i]))
-            return false;
-    }
-    return true;
-}
-
-/* ---- Results ---- */
+/* ---- Running ---- */
 
 /* The name of an output that was given, but whose writes would have gone to a copy. */
 static const char *unwritable_output(const kdsl_call *call, const Values *values) {
@@ -98,17 +24,29 @@ static const char *unwritable_output(const kdsl_call *call, const Values *values
     return NULL;
 }
 
-/* (type, shape, the owner of the memory, its address if that is on the host) */
+static kdsl_status make_and_run(kdsl_queue *queue, const Target *target, const Values *values,
+                                kdsl_call **call, const char **unwritable) {
+    kdsl_status status = target->module
+                             ? kdsl_call_kernel(queue, target->module, target->text, values->items,
+                                                values->count, call)
+                             : kdsl_call_expression(queue, target->text, values->items,
+                                                    values->count, &target->options, call);
+    if (status || (target->module && (*unwritable = unwritable_output(*call, values))))
+        return status;
+    return kdsl_call_run(*call, NULL);
+}
+
+/* (type, shape, a buffer or the HostMemory) */
 static PyObject *result_object(kdsl_call *call, size_t index) {
     const kdsl_value *result = &kdsl_call_results(call, NULL)[index];
     kdsl_buffer *view = NULL;
     const kdsl_buffer_info *info = kdsl_buffer_describe(result->buffer);
     if (info && !succeeded(kdsl_buffer_view(result->buffer, 0, info->kind, info->shape, &view)))
         return NULL;
-    PyObject *owner = view ? wrap(BUFFER, view) : wrap(MEMORY, kdsl_call_keep(call, index));
-    return Py_BuildValue("NNNK", type_object(result->type),
-                         integers_object(result->shape, result->rank), owner,
-                         (unsigned long long)(uintptr_t)result->data);
+    PyObject *memory =
+        view ? wrap(BUFFER, view) : host_memory_object(result, kdsl_call_keep(call, index));
+    return Py_BuildValue("NNN", type_object(result->type),
+                         integers_object(result->shape, result->rank), memory);
 }
 
 static PyObject *new_results(kdsl_call *call) {
@@ -124,52 +62,173 @@ static PyObject *new_results(kdsl_call *call) {
     return list;
 }
 
-static PyObject *finish(bool has_run, kdsl_call *call, Values *values) {
-    PyObject *results = has_run ? new_results(call) : NULL;
-    kdsl_call_free(call);
-    pool_free(values->pool);
-    return results;
-}
-
-static kdsl_status make_and_run(kdsl_queue *queue, kdsl_module *module, const char *kernel,
-                                const Values *values, kdsl_call **call, const char **unwritable) {
-    kdsl_status status =
-        kdsl_call_kernel(queue, module, kernel, values->items, values->count, call);
-    return status || (*unwritable = unwritable_output(*call, values)) ? status
-                                                                      : kdsl_call_run(*call, NULL);
-}
-
-FUNCTION(call_kernel) {
-    kdsl_queue *queue;
-    kdsl_module *module;
-    const char *kernel, *unwritable = NULL;
-    PyObject *names, *objects;
-    Values values = {0};
+/* Gives the list of the results that were not passed in. */
+static PyObject *run(kdsl_queue *queue, const Target *target, const Values *values) {
     kdsl_call *call = NULL;
-    bool has_run = PyArg_ParseTuple(arguments, "O&O&sOO!", to_queue, &queue, to_module, &module,
-                                    &kernel, &names, &PyTuple_Type, &objects) &&
-                   read_values(names, objects, &values) &&
-                   RELEASING(make_and_run(queue, module, kernel, &values, &call, &unwritable));
+    const char *unwritable = NULL;
+    bool has_run = RELEASING(make_and_run(queue, target, values, &call, &unwritable));
+    PyObject *results = has_run && !unwritable ? new_results(call) : NULL;
     if (unwritable)
         PyErr_Format(PyExc_ValueError,
                      "'%s' is an output, so it must be a writable array in native byte order",
                      unwritable);
-    return finish(has_run && !unwritable, call, &values);
+    kdsl_call_free(call);
+    return results;
+}
+
+static bool read_dictionary(PyObject *objects, Values *values) {
+    PyObject *name, *object;
+    bool is_read = values_start(values, PyDict_Size(objects));
+    for (Py_ssize_t at = 0; is_read && PyDict_Next(objects, &at, &name, &object);)
+        is_read = values_add(values, name, object);
+    return is_read;
+}
+
+/* ---- With adapted values ---- */
+
+static PyObject *run_adapted(kdsl_queue *queue, const Target *target, PyObject *objects,
+                             Values *values) {
+    PyObject *results = read_dictionary(objects, values) ? run(queue, target, values) : NULL;
+    values_free(values);
+    return results;
+}
+
+FUNCTION(call_kernel) {
+    kdsl_queue *queue;
+    Target target;
+    PyObject *objects;
+    if (!PyArg_ParseTuple(arguments, "O&sO&O!", to_module, &target.module, &target.text, to_queue,
+                          &queue, &PyDict_Type, &objects))
+        return NULL;
+    return run_adapted(queue, &target, objects, &(Values){0});
 }
 
 FUNCTION(call_expression) {
     kdsl_queue *queue;
-    const char *expression;
-    PyObject *settings, *names, *objects;
-    kdsl_options options;
+    Target target = {0};
+    PyObject *options, *objects;
     Values values = {0};
-    kdsl_call *call = NULL;
-    bool has_run = PyArg_ParseTuple(arguments, "O&OsOO!", to_queue, &queue, &settings, &expression,
-                                    &names, &PyTuple_Type, &objects) &&
-                   read_options(&values.pool, settings, &options) &&
-                   read_values(names, objects, &values) &&
-                   RELEASING(kdsl_call_expression(queue, expression, values.items, values.count,
-                                                  &options, &call)) &&
-                   RELEASING(kdsl_call_run(call, NULL));
-    return finish(has_run, call, &values);
+    if (PyArg_ParseTuple(arguments, "OsO&O!", &options, &target.text, to_queue, &queue,
+                         &PyDict_Type, &objects) &&
+        read_options(&values.pool, options, &target.options))
+        return run_adapted(queue, &target, objects, &values);
+    values_free(&values);
+    return NULL;
 }
+
+/* ---- The quick way. It gives null without an exception if it does not apply. ---- */
+
+/* Takes over the reference, which may be null. The handle has another owner. */
+static bool take_handle(PyObject *capsule, int convert(PyObject *, void *), void *handle) {
+    bool is_handle = capsule && convert(capsule, handle);
+    Py_XDECREF(capsule);
+    return is_handle;
+}
+
+static PyObject *run_on(PyObject *stream, const Target *target, const Values *values) {
+    if (values->has_ours && PyLong_AsUnsignedLongLong(stream) > 1)
+        return NULL; /* two streams to order */
+    kdsl_queue *queue;
+    PyObject *queues = PyObject_GetAttr(values->device, attributes._queues);
+    bool has_queue = queues && take_handle(PyObject_GetItem(queues, stream), to_queue, &queue);
+    Py_XDECREF(queues);
+    PyObject *results = has_queue ? run(queue, target, values) : NULL;
+    if (!results) return NULL;
+    PyObject *answer =
+        PyList_Size(results) == 0
+            ? Py_NewRef(Py_None)
+            : PyObject_CallFunctionObjArgs(package.answer, values->device, stream,
+                                           values->first ? values->first : Py_None, results, NULL);
+    Py_DECREF(results);
+    return answer;
+}
+
+/* `usual` gives the device for values that are all on the host. `modules` is null for an
+ * expression. */
+static PyObject *run_quickly(Target *target, PyObject *modules, PyObject *usual, Values *values) {
+    if (!values->device && !(values->device = PyObject_CallNoArgs(usual))) return NULL;
+    if (modules &&
+        !take_handle(PyObject_GetItem(modules, values->device), to_module, &target->module))
+        return NULL;
+    PyObject *stream = values_stream(values),
+             *answer = stream ? run_on(stream, target, values) : NULL;
+    Py_XDECREF(stream);
+    return answer;
+}
+
+/* Gives NotImplemented if the quick way does not apply. */
+FUNCTION(evaluate) {
+    Target target = {0};
+    PyObject *options, *usual, *objects, *answer = NULL;
+    Values values = {0};
+    if (PyArg_ParseTuple(arguments, "OsOO!", &options, &target.text, &usual, &PyDict_Type,
+                         &objects) &&
+        read_options(&values.pool, options, &target.options) && read_dictionary(objects, &values))
+        answer = run_quickly(&target, NULL, usual, &values);
+    values_free(&values);
+    return answer || PyErr_Occurred() ? answer : Py_NewRef(Py_NotImplemented);
+}
+
+/* The base of a module's kernels. What it cannot do goes to the method _general. */
+typedef struct {
+    PyObject_HEAD PyObject *settings; /* a tuple, which owns the rest */
+    const char *name;
+    PyObject *parameters, *modules, *usual;
+    PyObject
+        *special; /* keywords: True for a template parameter, False for `device` and `stream` */
+} Kernel;
+
+static bool read_keyword(const Kernel *kernel, PyObject *name, PyObject *object, Values *values) {
+    PyObject *special = PyDict_GetItem(kernel->special, name);
+    if (!special) return values_add(values, name, object);
+    return special == Py_True && values_add_new(values, name,
+                                                PyObject_CallFunctionObjArgs(
+                                                    package.template_argument, object, name, NULL));
+}
+
+static bool read_arguments(const Kernel *kernel, PyObject *arguments, PyObject *keywords,
+                           Values *values) {
+    Py_ssize_t count = PyTuple_Size(arguments);
+    if (count > PyTuple_Size(kernel->parameters) ||
+        !values_start(values, count + (keywords ? PyDict_Size(keywords) : 0)))
+        return false;
+    PyObject *name, *object;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if ((object = PyTuple_GetItem(arguments, i)) != Py_None &&
+            !values_add(values, PyTuple_GetItem(kernel->parameters, i), object))
+            return false;
+    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &name, &object);)
+        if (object != Py_None && !read_keyword(kernel, name, object, values)) return false;
+    return true;
+}
+
+static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    const Kernel *kernel = (Kernel *)self;
+    Values values = {0};
+    PyObject *answer = NULL;
+    if (read_arguments(kernel, arguments, keywords, &values))
+        answer = run_quickly(&(Target){kernel->name}, kernel->modules, kernel->usual, &values);
+    values_free(&values);
+    if (answer || PyErr_Occurred()) return answer;
+    return PyObject_CallMethodObjArgs(self, attributes._general, arguments, keywords, NULL);
+}
+
+static PyObject *create(PyTypeObject *class, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    Kernel *kernel = (Kernel *)PyType_GenericAlloc(class, 0);
+    if (!kernel) return NULL;
+    kernel->settings = Py_NewRef(arguments);
+    if (!PyArg_ParseTuple(arguments, "sO!O!OO", &kernel->name, &PyTuple_Type, &kernel->parameters,
+                          &PyDict_Type, &kernel->special, &kernel->modules, &kernel->usual))
+        Py_CLEAR(kernel);
+    return (PyObject *)kernel;
+}
+
+static void destroy(PyObject *object) {
+    Py_DECREF(((Kernel *)object)->settings);
+    free_object(object);
+}
+
+PyType_Spec kernel_spec = {
+    "kdsl._kdsl.Kernel", sizeof(Kernel), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    (PyType_Slot[]){SLOT(tp_new, create), SLOT(tp_call, call), SLOT(tp_dealloc, destroy), {0}}};

@@ -1,158 +1,8 @@
-/* The extension's handles, errors, devices and programs. */
+/* The extension's module, and its functions for devices and programs. */
 #include "extension.h"
 
-#include <pthread.h>
-
-/* ---- Errors ---- */
-
-_Thread_local PyThreadState *thread_state;
-
-static bool raise_error(kdsl_status status, const char *text) {
-    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
-    PyObject *errors = message ? PyImport_ImportModule("kdsl._errors") : NULL;
-    if (errors) Py_XDECREF(PyObject_CallMethod(errors, "throw", "iO", status, message));
-    Py_XDECREF(errors);
-    Py_XDECREF(message);
-    return false;
-}
-
-bool succeeded(kdsl_status status) {
-    return status == KDSL_OK || raise_error(status, kdsl_message());
-}
-
-bool restore_and_check(kdsl_status status) {
-    PyEval_RestoreThread(thread_state);
-    return succeeded(status);
-}
-
-static bool is_forked;
-
-static void note_fork(void) {
-    is_forked = true;
-}
-
-/* A driver's threads do not survive a fork, so the child would wait for them for ever. */
-static bool may_use_drivers(void) {
-    static bool is_watching;
-    if (!is_watching) is_watching = pthread_atfork(NULL, NULL, note_fork) == 0;
-    return !is_forked ||
-           raise_error(KDSL_ERROR_UNAVAILABLE,
-                       "devices do not work in a process that was forked after their first use; "
-                       "with multiprocessing, use the start method 'spawn'");
-}
-
-/* ---- Handles ---- */
-
-static const char *const handle_names[] = {"kdsl.device", "kdsl.queue",  "kdsl.program",
-                                           "kdsl.module", "kdsl.buffer", "kdsl.plan",
-                                           "kdsl.memory"};
-
-/* Freeing may wait for the device. */
-static void free_handle(HandleKind kind, void *handle) {
-    PyThreadState *state = PyEval_SaveThread();
-    switch (kind) {
-    case DEVICE: kdsl_device_free(handle); break;
-    case QUEUE: kdsl_queue_free(handle); break;
-    case PROGRAM: kdsl_program_free(handle); break;
-    case MODULE: kdsl_module_free(handle); break;
-    case BUFFER: kdsl_buffer_free(handle); break;
-    case PLAN: kdsl_fft_free(handle); break;
-    case MEMORY: kdsl_free(handle); break;
-    }
-    PyEval_RestoreThread(state);
-}
-
-static void free_capsule(PyObject *capsule) {
-    const char *name = PyCapsule_GetName(capsule);
-    HandleKind kind = DEVICE;
-    while (handle_names[kind] != name) kind++;
-    free_handle(kind, PyCapsule_GetPointer(capsule, name));
-}
-
-PyObject *wrap(HandleKind kind, void *handle) {
-    PyObject *capsule = PyCapsule_New(handle, handle_names[kind], free_capsule);
-    if (!capsule) free_handle(kind, handle);
-    return capsule;
-}
-
-#define CONVERTER(name, kind)                                                                 \
-    int name(PyObject *object, void *handle) {                                                \
-        if ((kind) != PROGRAM && !may_use_drivers()) return false;                            \
-        return (*(void **)handle = PyCapsule_GetPointer(object, handle_names[kind])) != NULL; \
-    }
-
-CONVERTER(to_device, DEVICE)
-CONVERTER(to_queue, QUEUE)
-CONVERTER(to_module, MODULE)
-CONVERTER(to_buffer, BUFFER)
-CONVERTER(to_plan, PLAN)
-static CONVERTER(to_program, PROGRAM)
-
-    /* ---- Plain data ---- */
-
-    void *pool_allocate(Pool **pool, size_t count, size_t size) {
-    Pool *block = calloc(1, sizeof *block + count * size);
-    if (!block) return PyErr_NoMemory();
-    block->next = *pool;
-    *pool = block;
-    return block->contents;
-}
-
-void pool_free(Pool *pool) {
-    for (Pool *next; pool; pool = next) {
-        next = pool->next;
-        free(pool);
-    }
-}
-
-const int64_t *read_integers(Pool **pool, PyObject *tuple, uint32_t *count) {
-    Py_ssize_t size = PyTuple_Size(tuple);
-    int64_t *integers = size < 0 ? NULL : pool_allocate(pool, size, sizeof *integers);
-    for (Py_ssize_t i = 0; integers && i < size; i++) {
-        integers[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
-        if (PyErr_Occurred()) return NULL;
-    }
-    *count = (uint32_t)size;
-    return integers;
-}
-
-PyObject *integers_object(const int64_t *integers, uint32_t count) {
-    PyObject *tuple = PyTuple_New(count);
-    for (uint32_t i = 0; tuple && i < count; i++) {
-        PyObject *item = PyLong_FromLongLong(integers[i]);
-        if (!item || PyTuple_SetItem(tuple, i, item) != 0) Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
-static const char *const *read_strings(Pool **pool, PyObject *tuple, size_t *count) {
-    *count = PyTuple_Size(tuple);
-    const char **strings = pool_allocate(pool, *count, sizeof *strings);
-    for (size_t i = 0; strings && i < *count; i++)
-        if (!PyArg_Parse(PyTuple_GetItem(tuple, (Py_ssize_t)i), "y", &strings[i])) return NULL;
-    return strings;
-}
-
-static PyObject *names_object(kdsl_names names) {
-    PyObject *tuple = PyTuple_New((Py_ssize_t)names.count);
-    for (size_t i = 0; tuple && i < names.count; i++) {
-        PyObject *item =
-            PyUnicode_DecodeUTF8(names.items[i], (Py_ssize_t)strlen(names.items[i]), "replace");
-        if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item) != 0) Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
-bool read_options(Pool **pool, PyObject *tuple, kdsl_options *options) {
-    PyObject *definitions, *folders;
-    int math, fp64, unchecked;
-    if (!PyArg_ParseTuple(tuple, "O!O!iip", &PyTuple_Type, &definitions, &PyTuple_Type, &folders,
-                          &math, &fp64, &unchecked))
-        return false;
-    *options = (kdsl_options){.math = math, .fp64 = fp64, .unchecked = unchecked};
-    return (options->definitions = read_strings(pool, definitions, &options->definition_count)) &&
-           (options->import_folders = read_strings(pool, folders, &options->import_folder_count));
-}
+Package package;
+Attributes attributes;
 
 /* ---- Devices and queues ---- */
 
@@ -264,26 +114,65 @@ static FUNCTION(open_module) {
 
 /* ---- The module ---- */
 
+static FUNCTION(connect) {
+    if (!PyArg_ParseTuple(arguments, "OOOOOO", &package.readers, &package.cuda_devices,
+                          &package.kinds, &package.throw, &package.template_argument,
+                          &package.answer))
+        return NULL;
+    Py_INCREF(arguments); /* for good */
+    Py_RETURN_NONE;
+}
+
+void free_object(PyObject *object) {
+    PyTypeObject *class = Py_TYPE(object);
+    (__extension__(freefunc) PyType_GetSlot(class, Py_tp_free))(object);
+    Py_DECREF(class);
+}
+
 #define METHOD(name) \
     { #name, name, METH_VARARGS }
 
-static PyMethodDef methods[] = {
-    METHOD(list_devices),  METHOD(open_device),     METHOD(open_queue),
-    METHOD(wait_for),      METHOD(follow),          METHOD(open_program),
-    METHOD(list_kernels),  METHOD(list_parameters), METHOD(open_module),
-    METHOD(common_device), METHOD(copy_memory),     METHOD(plan_fft),
-    METHOD(run_fft),       METHOD(export_dlpack),   METHOD(inspect_dlpack),
-    METHOD(call_kernel),   METHOD(call_expression), {0}};
+static PyMethodDef methods[] = {METHOD(list_devices),
+                                METHOD(open_device),
+                                METHOD(open_queue),
+                                METHOD(wait_for),
+                                METHOD(follow),
+                                METHOD(open_program),
+                                METHOD(list_kernels),
+                                METHOD(list_parameters),
+                                METHOD(open_module),
+                                METHOD(connect),
+                                METHOD(copy_memory),
+                                METHOD(plan_fft),
+                                METHOD(run_fft),
+                                METHOD(export_dlpack),
+                                METHOD(import_dlpack),
+                                METHOD(call_kernel),
+                                METHOD(call_expression),
+                                METHOD(evaluate),
+                                {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "kdsl._kdsl", NULL, -1, methods};
+
+/* The module keeps the type alive. */
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    bool is_added = type && PyModule_AddType(module, type) == 0;
+    Py_XDECREF((PyObject *)type);
+    return is_added ? type : NULL;
+}
 
 PyMODINIT_FUNC PyInit__kdsl(void);
 
 PyMODINIT_FUNC PyInit__kdsl(void) {
-    device_array_type = (PyTypeObject *)PyType_FromSpec(&device_array_spec);
-    PyObject *module = device_array_type ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddType(module, device_array_type) != 0 ||
-                   PyModule_AddStringConstant(module, "version", kdsl_version()) != 0))
+#define INTERN(name) \
+    if (!(attributes.name = PyUnicode_InternFromString(#name))) return NULL;
+    ATTRIBUTES(INTERN)
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !((device_array_type = add_type(module, &device_array_spec)) &&
+                    (host_memory_type = add_type(module, &host_memory_spec)) &&
+                    add_type(module, &kernel_spec) &&
+                    PyModule_AddStringConstant(module, "version", kdsl_version()) == 0))
         Py_CLEAR(module);
     return module;
 }

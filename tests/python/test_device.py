@@ -1,11 +1,9 @@
-"""Arrays that stay on a device: our own, and those of other libraries."""
+"""Our own arrays, which stay on a device."""
 
-import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import kdsl
 import numpy as np
@@ -15,9 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 X = np.arange(6, dtype="f")
 CONFIGURATION = os.environ.get("KDSL_TEST_DEVICE")
 
-on_cuda = pytest.mark.skipif(CONFIGURATION not in ("shim", "cuda"), reason="needs CUDA")
 on_shim = pytest.mark.skipif(CONFIGURATION != "shim", reason="needs the stand-in driver")
-on_gpu = pytest.mark.skipif(CONFIGURATION != "cuda", reason="needs an NVIDIA GPU")
 
 
 def test_devices():
@@ -90,102 +86,3 @@ def test_nvrtc_is_found_in_a_wheel(tmp_path):
     subprocess.run(
         [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | settings, check=True
     )
-
-
-class Foreign:
-    """An array of a library that we know only through DLPack."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
-
-
-@on_cuda
-def test_dlpack_shares_memory_and_keeps_it_alive(module):
-    x = kdsl.asarray(X)
-    assert_array_equal(module.axpy(2, Foreign(x)), 2 * X)
-    with pytest.raises(ValueError, match="'y' is an output"):
-        module.axpy(2, x, Foreign(x))
-    shared = kdsl.asarray(Foreign(x))
-    x.set(7)
-    del x
-    gc.collect()
-    assert shared.get().tolist() == [7] * 6
-
-
-class CuPy:
-    def __init__(self):
-        self.library = pytest.importorskip("cupy")
-        self.kind, self.upload = self.library.ndarray, self.library.asarray
-        self.stream = self.library.cuda.Stream(non_blocking=True)
-
-    def on_stream(self):
-        return self.stream
-
-
-class Torch:
-    def __init__(self):
-        self.library = pytest.importorskip("torch")
-        self.kind, self.stream = self.library.Tensor, self.library.cuda.Stream()
-
-    def upload(self, array):
-        return self.library.tensor(array, device="cuda")
-
-    def on_stream(self):
-        return self.library.cuda.stream(self.stream)
-
-
-@on_cuda
-def test_cupy_arrays_at_one_address_keep_their_own_shapes_and_types(module, monkeypatch):
-    """With a stand-in that has only what the quick way reads, so no other way could serve."""
-
-    class View:
-        def __init__(self, array, dtype, count):
-            address = kdsl._kdsl.inspect_dlpack(array.__dlpack__())[0]
-            self.data = SimpleNamespace(device_id=0, ptr=address)
-            self.dtype, self.shape = np.dtype(dtype), (count,)
-            self.strides = (self.dtype.itemsize,)
-
-    cuda = SimpleNamespace(get_current_stream=lambda index: SimpleNamespace(ptr=0))
-    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=View, cuda=cuda))
-    x, y = kdsl.asarray(X), kdsl.zeros(6, "f")
-    for count in 6, 3:
-        module.axpy(1, View(x, "f", count), View(y, "f", count))
-    assert y.get().tolist() == [0, 2, 4, 3, 4, 5]
-    with pytest.raises(TypeError, match="'x'"):
-        module.axpy(1, View(x, "i", 6), View(y, "f", 6))
-
-
-@on_gpu
-@pytest.mark.parametrize("make", [CuPy, Torch])
-def test_other_libraries(module, make):
-    peer = make()
-    x = peer.upload(X)
-    y = module.axpy(2, x)
-    assert isinstance(y, peer.kind) and y.tolist() == list(2 * X)
-    module.axpy(1, x[::2], y[3:])
-    assert y.tolist() == [0, 2, 4, 6, 10, 14]
-    with pytest.raises(ValueError, match="'y' is an output.*strided"):
-        module.axpy(1, x[:3], y[::2])
-    with pytest.raises(TypeError, match="'x' is .*float16"):
-        module.axpy(1, peer.upload(X.astype("e")))
-    assert isinstance(kdsl.eval("x * k", x=x, k=2), peer.kind)
-    assert_allclose(kdsl.ifft(kdsl.fft(x)).tolist(), X, atol=1e-5)
-    assert peer.library.from_dlpack(kdsl.asarray(X)).tolist() == list(X)
-
-
-@on_gpu
-@pytest.mark.parametrize("make", [CuPy, Torch])
-@pytest.mark.parametrize("ours_too", [False, True])
-def test_work_stays_in_stream_order(module, make, ours_too):
-    peer = make()
-    ones = np.ones(1 << 26, "f")
-    with peer.on_stream():
-        y = peer.upload(ones)
-        x = kdsl.asarray(ones) if ours_too else peer.upload(ones)
-        for _ in range(10):
-            y *= 2
-            module.axpy(1, x, y)
-        assert float(y.min()) == float(y.max()) == 2047
-        assert float(module.axpy(2, y).min()) == 4094
-    module.axpy(1, x, y, stream=0)
-    assert float(y.min()) == 2048

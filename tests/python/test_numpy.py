@@ -45,6 +45,22 @@ def test_one_strided_array_can_be_two_outputs():
     assert_array_equal(whole, [12, 10, 12, 10])
 
 
+@pytest.mark.parametrize("dtype", "?bBhHiIlLqQfdFD" if kdsl.device().is_cuda else "?qF")
+def test_numpys_arrays_and_numbers_keep_their_type(dtype):
+    x = np.array([[1, 0, 1]], dtype).T[::-1]
+    for value in x, x[0, 0], x[:0], np.frombuffer(b"-" + x.tobytes(), dtype, offset=1):
+        result = kdsl.eval("x", x=value)
+        assert result.dtype == dtype and result.shape == value.shape and (result == value).all()
+
+
+def test_the_usual_calls_take_the_quick_way(module, monkeypatch):
+    monkeypatch.setattr(kdsl._module, "Binding", None)
+    y, on_device = X.copy(), kdsl.asarray(X)
+    module.axpy(np.float32(1), y=y, x=X, T=np.float32, device=None)
+    module.axpy(a=1, x=y, y=on_device)
+    assert_array_equal(kdsl.eval("x * k", x=on_device, k=2), 6 * X)
+
+
 def test_a_template_argument_of_none_is_deduced(module):
     assert module.axpy(1, X, T=None).dtype == "f"
 
@@ -130,7 +146,7 @@ def test_wrong_arguments_are_named(module, arguments, words):
 def test_too_much_is_refused(module):
     with pytest.raises(TypeError, match="takes 3 arguments"):
         module.axpy(1, X, X, X)
-    with pytest.raises(TypeError, match="'a' twice"):
+    with pytest.raises(TypeError, match="'a' is given twice"):
         module.axpy(1, X, a=2)
     with pytest.raises(MemoryError, match="'log'"):
         module.walk(START, STEP, m=1 << 47)
@@ -197,15 +213,10 @@ def test_calls_leak_no_objects(module):
 
     def blocks_after_calls():
         for _ in range(300):
-            module.axpy(1, X), module.axpy(1, on_device), module.walk(START, STEP, m=2)
+            module.axpy(1, X), module.axpy(1, on_device, T="float"), module.walk(START, STEP, m=2)
         gc.collect()
         return sys.getallocatedblocks()
 
     before, references = blocks_after_calls(), sys.getrefcount(X)
     assert blocks_after_calls() - before < 150
     assert sys.getrefcount(X) == references
-
-
-def test_the_manuals_example(repository):
-    manual = (repository / "docs/python.md").read_text()
-    exec(manual.split("```python")[1].split("```")[0], {})

@@ -1,0 +1,133 @@
+"""Stand-ins for libraries that lend arrays. Each holds a kdsl.Array, or a NumPy one."""
+
+import ctypes
+import functools
+from ctypes import POINTER, c_int, c_int32, c_int64, c_uint32, c_uint64, c_void_p, py_object
+from types import SimpleNamespace
+
+import kdsl
+import numpy as np
+
+CPU, CUDA = 1, 2
+READ_ONLY, COPIED = 1, 2
+
+
+class Tensor(ctypes.Structure):
+    """DLManagedTensorVersioned."""
+
+    _fields_ = (
+        ("version", c_uint32 * 2),
+        ("owner", c_void_p),
+        ("deleter", ctypes.CFUNCTYPE(None, c_void_p)),
+        ("flags", c_uint64),
+        ("data", c_void_p),
+        ("device", c_int32 * 2),
+        ("ndim", c_int32),
+        ("dtype", ctypes.c_uint8 * 4),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, ctypes.c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+open_capsule = ctypes.PYFUNCTYPE(c_void_p, py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+TENSOR_NAME, EXCHANGE_NAME = b"dltensor_versioned", b"dlpack_exchange_api"
+
+
+def tensor_in(capsule):
+    return Tensor.from_address(open_capsule(capsule, TENSOR_NAME))
+
+
+def address_of(array):
+    if isinstance(array, np.ndarray):
+        return array.ctypes.data
+    capsule = array.__dlpack__(max_version=(1, 0))
+    return tensor_in(capsule).data
+
+
+class Old:
+    """Knows only DLPack as it was before 1.0."""
+
+    def __init__(self, array):
+        self.array, self.__dlpack_device__ = array, array.__dlpack_device__
+
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+class Floats:
+    """Floats from element `start` on, as a tensor of DLPack 1.0. It counts the loans outstanding."""
+
+    def __init__(self, array, count, start=0, stride=None, flags=0, version=1):
+        self.array, self.loans = array, 0
+        self.device = CPU if isinstance(array, np.ndarray) else CUDA
+        self.tensor = Tensor(
+            version=(version, 0),
+            deleter=dict(Tensor._fields_)["deleter"](self.give_back),
+            flags=flags,
+            data=address_of(array),
+            device=(self.device, 0),
+            ndim=1,
+            dtype=(2, 32, 1, 0),
+            shape=(c_int64 * 1)(count),
+            strides=stride and (c_int64 * 1)(stride),
+            byte_offset=4 * start,
+        )
+
+    def lend(self):
+        self.loans += 1
+        return ctypes.addressof(self.tensor)
+
+    def give_back(self, tensor):
+        self.loans -= 1
+
+    def __dlpack_device__(self):
+        return self.device, 0
+
+    def __dlpack__(self, *, stream, max_version):
+        return new_capsule(self.lend(), TENSOR_NAME, None)
+
+
+@ctypes.PYFUNCTYPE(c_int, py_object, POINTER(c_void_p))
+def export(floats, tensor):
+    tensor[0] = floats.lend()
+    return 0
+
+
+@ctypes.PYFUNCTYPE(c_int, c_int32, c_int32, POINTER(c_void_p))
+def current_stream(kind, index, stream):
+    stream[0] = Exchanged.stream
+    return 0
+
+
+as_pointer = functools.partial(ctypes.cast, typ=c_void_p)
+EXCHANGE = (c_void_p * 7)(1 | 3 << 32, 0, 0, as_pointer(export), 0, 0, as_pointer(current_stream))
+
+
+class Exchanged(Floats):
+    """The same through DLPack's C interface, and no other way."""
+
+    __dlpack_c_exchange_api__ = new_capsule(EXCHANGE, EXCHANGE_NAME, None)
+    __dlpack__ = None
+    stream = 0
+
+
+class CupyArray:
+    """Only what the extension reads of one, so that no other way could serve."""
+
+    def __init__(self, array, dtype, count):
+        self.data = SimpleNamespace(device_id=0, ptr=address_of(array))
+        self.dtype, self.shape = np.dtype(dtype), (count,)
+        self.strides = (self.dtype.itemsize,)
+
+
+cupy = SimpleNamespace(
+    ndarray=CupyArray,
+    cuda=SimpleNamespace(get_current_stream=lambda index: SimpleNamespace(ptr=0)),
+    from_dlpack=lambda array: SimpleNamespace(values=kdsl.asarray(array).get()),
+)
