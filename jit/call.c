@@ -15,12 +15,14 @@ kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_value 
                        size_t count, kdsl_call **call) {
     const kdsl_kernel_descriptor *descriptor = kdsl_kernel_describe(kernel);
     size_t slots = descriptor->parameter_count, arguments = slots + descriptor->extent_count;
-    kdsl_call *new = *call = calloc(1, sizeof *new + slots *(sizeof(Slot) + sizeof(kdsl_value)) +
-                                           arguments * sizeof(kdsl_argument));
+    kdsl_call *new = *call = malloc(sizeof *new + slots *(sizeof(Slot) + sizeof(kdsl_value)) +
+                                    arguments * sizeof(kdsl_argument));
     if (!new) return out_of_memory();
     *new = (kdsl_call){queue, kernel, descriptor, (Slot *)(new + 1), .argument_count = slots};
     new->results = (kdsl_value *)(new->slots + slots);
     new->arguments = (kdsl_argument *)(new->results + slots);
+    memset(new->slots, 0, slots * sizeof(Slot)); /* calloc would pass over the thread's cache */
+    memset(new->arguments, 0, slots * sizeof(kdsl_argument));
     for (size_t i = 0; i < count; i++) new->is_resident |= values[i].buffer != NULL;
     return KDSL_OK;
 }
@@ -131,8 +133,6 @@ kdsl_status bind_array(kdsl_call *call, uint32_t index, const kdsl_value *value,
     kdsl_kind kind = parameter->type->kind;
     kdsl_buffer **buffer = &call->arguments[index].buffer;
     Slot *slot = &call->slots[index];
-    slot->result_rank = shape.rank - (kind == KDSL_STRUCT);
-    memcpy(slot->result_shape, shape.extents, sizeof shape.extents);
     size_t size;
     TRY(kdsl_private_buffer_size(kind, &shape, &size));
 
@@ -164,11 +164,12 @@ static void list_results(kdsl_call *call) {
         const kdsl_parameter *parameter = &call->descriptor->parameters[i];
         const Slot *slot = &call->slots[i];
         if (!is_result(parameter)) continue;
+        const kdsl_shape *shape = &kdsl_buffer_describe(call->arguments[i].buffer)->shape;
         kdsl_value made = {.name = parameter->name,
                            .type = unit_of(parameter->type),
                            .data = slot->host,
-                           .rank = slot->result_rank,
-                           .shape = slot->result_shape,
+                           .rank = shape->rank - (parameter->type->kind == KDSL_STRUCT),
+                           .shape = shape->extents,
                            .buffer = slot->host ? NULL : call->arguments[i].buffer};
         call->results[call->result_count++] = slot->value.writable ? slot->value : made;
     }
@@ -206,13 +207,18 @@ static kdsl_status send(kdsl_call *call, uint32_t index) {
 }
 
 static kdsl_status fetch(kdsl_call *call, uint32_t index) {
-    const Slot *slot = &call->slots[index];
     const kdsl_buffer *buffer = call->arguments[index].buffer;
-    TRY(kdsl_read(call->queue, buffer, 0, slot->host, kdsl_buffer_describe(buffer)->size));
-    if (!slot->value.writable || slot->host == slot->value.data) return KDSL_OK;
-    return scatter(&slot->value, unit_of(call->descriptor->parameters[index].type), slot->host);
+    void *host = call->slots[index].host;
+    return host ? kdsl_read_async(call->queue, buffer, 0, host, kdsl_buffer_describe(buffer)->size)
+                : KDSL_OK;
 }
 
+static kdsl_status write_back(const Slot *slot, const kdsl_type *type) {
+    if (!slot->host || !slot->value.writable || slot->host == slot->value.data) return KDSL_OK;
+    return scatter(&slot->value, unit_of(type), slot->host);
+}
+
+/* All results share one wait, since on small arrays a wait is most of the time. */
 static kdsl_status run(kdsl_call *call, double *milliseconds) {
     const kdsl_kernel_descriptor *kernel = call->descriptor;
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
@@ -220,9 +226,13 @@ static kdsl_status run(kdsl_call *call, double *milliseconds) {
     call->has_run = true;
     TRY(milliseconds ? kdsl_launch_time(call->launch, milliseconds)
                      : kdsl_private_launch_checked(call->launch));
+    if (call->is_resident && !call->uses_host) return KDSL_OK;
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        if (is_result(&kernel->parameters[i]) && call->slots[i].host) TRY(fetch(call, i));
-    return call->uses_host || !call->is_resident ? kdsl_queue_wait(call->queue) : KDSL_OK;
+        if (is_result(&kernel->parameters[i])) TRY(fetch(call, i));
+    TRY(kdsl_queue_wait(call->queue));
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        TRY(write_back(&call->slots[i], kernel->parameters[i].type));
+    return KDSL_OK;
 }
 
 kdsl_status kdsl_call_run(kdsl_call *call, double *milliseconds) {
@@ -256,5 +266,6 @@ void kdsl_call_free(kdsl_call *call) {
     kdsl_launch_free(call->launch); /* and with it, perhaps, the descriptor */
     for (uint32_t i = 0; i < count; i++) kdsl_buffer_free(call->arguments[i].buffer);
     for (uint32_t i = 0; i < count; i++) free(call->slots[i].owned);
+    free(call->broadcast_shape);
     free(call);
 }

@@ -12,8 +12,6 @@ typedef struct {
                    for a buffer */
     void *owned;
     double number[2]; /* room for a small value */
-    int64_t result_shape[MAX_VALUE_RANK + 1];
-    uint32_t result_rank;
 } Slot;
 
 struct kdsl_call {
@@ -29,6 +27,8 @@ struct kdsl_call {
     size_t result_count;
     bool is_resident; /* new arrays stay on the device */
     bool uses_host, has_run;
+    int64_t
+        *broadcast_shape; /* of an expression's result, which may have more axes than a buffer */
 };
 
 /* Leaves a call to be freed, even if it fails. */

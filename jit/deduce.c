@@ -38,40 +38,81 @@ kdsl_status kdsl_program_parameters(kdsl_program *program, const char *kernel,
     return KDSL_OK;
 }
 
-/* False for a parameter with only text: an error, which binding it will explain. */
-static bool make_hint(const KernelOutline *outline, const kdsl_value *value, ArgumentHint *hint) {
-    bool is_template = is_listed(value->name, outline->template_names, outline->template_count);
+/* ---- Instances ---- */
+
+static kdsl_kind hinted_kind(const kdsl_value *value) {
     kdsl_kind kind = value->type ? value->type->kind : KDSL_STRUCT;
-    if (value->untyped && kind == KDSL_ULONG) kind = KDSL_LONG;
-    *hint = (ArgumentHint){value->name,    is_template ? value->text : NULL, kind,
-                           value->untyped, value->type ? value->rank : 0,    value->shape};
-    return is_template || value->type;
+    return value->untyped && kind == KDSL_ULONG ? KDSL_LONG : kind;
 }
 
-static Digest digest_hint(Digest digest, const ArgumentHint *hint) {
-    int64_t traits[3 + MAX_VALUE_RANK];
-    traits[0] = hint->kind, traits[1] = hint->untyped, traits[2] = hint->text != NULL;
-    for (uint32_t axis = 0; axis < hint->rank; axis++) traits[3 + axis] = hint->shape[axis];
-    digest = digest_add(digest_text(digest, hint->name), traits, (3 + hint->rank) * sizeof *traits);
-    return hint->text ? digest_text(digest, hint->text) : digest;
-}
-
-static kdsl_status deduce(kdsl_program *program, const KernelOutline *outline,
-                          const ArgumentHint *hints, size_t count, const char **instance) {
-    Digest key = {(uintptr_t)outline};
-    for (size_t i = 0; i < count; i++) key = digest_hint(key, &hints[i]);
-    size_t slot = key.low % LENGTH(program->deduced);
-    Program *translated = acquire(program);
-    if (same_digest(program->deduced[slot].hints, key)) {
-        *instance = program->deduced[slot].instance;
-        pthread_mutex_unlock(&program->lock);
+/* Other lengths are left out, or each new size of array would be a new question. */
+static kdsl_status digest_value(const KernelOutline *outline, const kdsl_value *value,
+                                Digest *digest) {
+    size_t index = index_of(value->name, outline->parameter_names, outline->parameter_count);
+    if (index == outline->parameter_count) {
+        if (value->text && is_listed(value->name, outline->template_names, outline->template_count))
+            *digest = digest_text(digest_text(*digest, value->name), value->text);
         return KDSL_OK;
     }
-    if ((*instance = program_deduce(translated, outline->name, hints, count))) {
-        program->deduced[slot].hints = key;
-        program->deduced[slot].instance = *instance;
+    if (!value->type)
+        return fail(KDSL_ERROR_ARGUMENT, "'%s' needs data, not '%s'", value->name, value->text);
+    int64_t traits[2 + KDSL_MAX_RANK] = {(int64_t)index, hinted_kind(value) << 16 |
+                                                             value->untyped << 8 | value->rank};
+    size_t count = 2;
+    for (uint32_t axis = 0; axis < value->rank && axis < KDSL_MAX_RANK; axis++)
+        if (outline->deducing_axes[index] >> axis & 1) traits[count++] = value->shape[axis];
+    *digest = digest_add(*digest, traits, count * sizeof *traits);
+    return KDSL_OK;
+}
+
+static const char *ask_translator(Program *translated, const KernelOutline *outline,
+                                  const kdsl_value *values, size_t count, ArgumentHint *hints) {
+    for (size_t i = 0; i < count; i++) {
+        const kdsl_value *value = &values[i];
+        bool is_template = is_listed(value->name, outline->template_names, outline->template_count);
+        hints[i] =
+            (ArgumentHint){value->name,    is_template ? value->text : NULL, hinted_kind(value),
+                           value->untyped, value->type ? value->rank : 0,    value->shape};
+    }
+    return program_deduce(translated, outline->name, hints, count);
+}
+
+static const char *recall(kdsl_program *program, Deduction *const *bucket, Digest key) {
+    acquire(program);
+    const Deduction *known = *bucket;
+    while (known && !same_digest(known->values, key)) known = known->next;
+    pthread_mutex_unlock(&program->lock);
+    return known ? known->instance : NULL;
+}
+
+kdsl_status find_instance(kdsl_program *program, const KernelOutline *outline, const char *kernel,
+                          const kdsl_value *values, size_t count, const char **instance) {
+    *instance = kernel ? kernel : outline->name;
+    if (!outline->template_count || strchr(*instance, '<')) return KDSL_OK;
+    *instance = NULL;
+    Digest key = {(uintptr_t)outline};
+    for (size_t i = 0; i < count; i++) TRY(digest_value(outline, &values[i], &key));
+    Deduction **bucket = &program->deductions[key.low % LENGTH(program->deductions)];
+    if ((*instance = recall(program, bucket, key))) return KDSL_OK;
+
+    Deduction *new = malloc(sizeof *new + count * sizeof(ArgumentHint));
+    if (!new) return out_of_memory();
+    if ((*instance =
+             ask_translator(acquire(program), outline, values, count, (ArgumentHint *)(new + 1)))) {
+        *new = (Deduction){*bucket, key, *instance};
+        *bucket = new;
+    } else {
+        free(new);
     }
     return release(program);
+}
+
+void forget_deductions(kdsl_program *program) {
+    for (size_t i = 0; i < LENGTH(program->deductions); i++)
+        for (Deduction *first = program->deductions[i], *next; first; first = next) {
+            next = first->next;
+            free(first);
+        }
 }
 
 kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const kdsl_value *values,
@@ -81,19 +122,5 @@ kdsl_status kdsl_program_deduce(kdsl_program *program, const char *kernel, const
     TRY(check_values(values, count));
     const KernelOutline *outline = NULL;
     TRY(find_outline(program, kernel, &outline));
-    if (!outline->template_count || (kernel && strchr(kernel, '<'))) {
-        *instance = kernel ? kernel : outline->name;
-        return KDSL_OK;
-    }
-    for (const kdsl_value *value = values; value < values + count; value++)
-        if (!value->type &&
-            is_listed(value->name, outline->parameter_names, outline->parameter_count))
-            return fail(KDSL_ERROR_ARGUMENT, "'%s' needs data, not '%s'", value->name, value->text);
-    ArgumentHint *hints = calloc(count + 1, sizeof *hints);
-    if (!hints) return out_of_memory();
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++) used += make_hint(outline, &values[i], &hints[used]);
-    kdsl_status status = deduce(program, outline, hints, used, instance);
-    free(hints);
-    return status;
+    return find_instance(program, outline, kernel, values, count, instance);
 }

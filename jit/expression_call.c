@@ -142,10 +142,10 @@ static kdsl_status bind_all(kdsl_call *call, const Broadcast *broadcast) {
     kdsl_shape shape = broadcast->merged;
     if (type->lanes > 1) shape.extents[shape.rank++] = type->lanes;
     TRY(bind_array(call, last, NULL, shape));
-    Slot *result = &call->slots[last];
-    memcpy(result->result_shape, broadcast->shape, sizeof broadcast->shape);
-    result->result_rank = broadcast->rank;
-    if (type->lanes > 1) result->result_shape[result->result_rank++] = type->lanes;
+    if (!(call->broadcast_shape = malloc((broadcast->rank + 1) * sizeof(int64_t))))
+        return out_of_memory();
+    memcpy(call->broadcast_shape, broadcast->shape, broadcast->rank * sizeof(int64_t));
+    call->broadcast_shape[broadcast->rank] = type->lanes;
     return KDSL_OK;
 }
 
@@ -155,9 +155,12 @@ static kdsl_status make_call(kdsl_queue *queue, kdsl_module *module, const Broad
     TRY(kdsl_module_kernel(module, kdsl_private_module_program(module)->kernel_names[0], &kernel));
     kdsl_status status = call_start(queue, kernel, broadcast->values, broadcast->count, call);
     if (!status) status = bind_all(*call, broadcast);
-    status = call_finish(status, call);
-    if (!status) (*call)->results[0].name = "result";
-    return status;
+    TRY(call_finish(status, call));
+    kdsl_value *result = (*call)->results;
+    result->name = "result";
+    result->rank += broadcast->rank - broadcast->merged.rank;
+    result->shape = (*call)->broadcast_shape;
+    return KDSL_OK;
 }
 
 kdsl_status kdsl_call_expression(kdsl_queue *queue, const char *expression,

@@ -11,7 +11,7 @@ typedef struct {
 
 static const kdsl_value *find_value(Values values, const char *name) {
     for (size_t i = 0; i < values.count; i++)
-        if (strcmp(values.items[i].name, name) == 0) return &values.items[i];
+        if (same_name(values.items[i].name, name)) return &values.items[i];
     return NULL;
 }
 
@@ -21,7 +21,7 @@ static kdsl_status check_name(const kdsl_kernel_descriptor *kernel, const Kernel
         is_listed(name, outline->template_names, outline->template_count))
         return KDSL_OK;
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        if (strcmp(name, kernel->parameters[i].name) == 0) return KDSL_OK;
+        if (same_name(name, kernel->parameters[i].name)) return KDSL_OK;
     Phrase names = {""};
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         append(&names, "%s%s", i ? ", " : "", kernel->parameters[i].name);
@@ -78,7 +78,7 @@ static kdsl_status bind_all(kdsl_call *call, const KernelOutline *outline, Value
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         TRY(bind_parameter(call, i, find_value(values, kernel->parameters[i].name)));
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        if (find_value(values, kernel->parameters[i].name)) continue;
+        if (call->arguments[i].buffer || kernel->parameters[i].role == KDSL_BY_VALUE) continue;
         kdsl_shape shape;
         TRY(kdsl_kernel_shape(call->kernel, call->arguments, call->argument_count, i, &shape));
         TRY(bind_array(call, i, NULL, shape));
@@ -95,8 +95,8 @@ kdsl_status kdsl_call_kernel(kdsl_queue *queue, kdsl_module *module, const char 
     const KernelOutline *outline = &(KernelOutline){0};
     kdsl_program *program = kdsl_private_module_program(module);
     if (program) {
-        TRY(kdsl_program_deduce(program, kernel, values, count, &kernel));
         TRY(find_outline(program, kernel, &outline));
+        TRY(find_instance(program, outline, kernel, values, count, &kernel));
     }
     if (!kernel)
         return fail(KDSL_ERROR_ARGUMENT, "a module without source needs the kernel's name");

@@ -123,6 +123,7 @@ kdsl_status kdsl_program_from_text(const char *name, const char *text, size_t le
 
 void kdsl_program_free(kdsl_program *program) {
     if (!WAS_LAST_OWNER(program)) return;
+    forget_deductions(program);
     program_free(program->translated);
     free(program);
 }

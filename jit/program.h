@@ -7,6 +7,12 @@
 #include "private.h"
 #include "translator.h"
 
+typedef struct Deduction {
+    struct Deduction *next;
+    Digest values; /* all about them that matters */
+    const char *instance;
+} Deduction;
+
 struct kdsl_program {
     atomic_size_t other_owners;
     pthread_mutex_t lock; /* the translator serves one thread at a time */
@@ -16,10 +22,8 @@ struct kdsl_program {
     size_t kernel_count;
     const char **files, **kernel_names, **signatures;
     size_t file_count;
-    struct {
-        Digest hints;
-        const char *instance;
-    } deduced[64]; /* by hash, since asking the translator takes time and keeps memory */
+    Deduction
+        *deductions[16]; /* by hash, since asking the translator takes time and keeps memory */
 };
 
 /* Around a call of the translator. Releasing gives its outcome. */
@@ -33,6 +37,13 @@ kdsl_status expression_module(kdsl_queue *queue, const char *expression,
 
 /* build_id.c. Adds the linker's name for this very build of the translator, if it gave one. */
 bool add_build_id(Digest *digest);
+
+/* deduce.c */
+void forget_deductions(kdsl_program *program);
+
+/* kdsl_program_deduce, for values that have been checked. */
+kdsl_status find_instance(kdsl_program *program, const KernelOutline *outline, const char *kernel,
+                          const kdsl_value *values, size_t count, const char **instance);
 
 /* `name` may carry template arguments; null means the only kernel. */
 kdsl_status find_outline(const kdsl_program *program, const char *name,

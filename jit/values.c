@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool is_listed(const char *name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0) return true;
-    return false;
+size_t index_of(const char *name, const char *const *names, size_t count) {
+    size_t index = 0;
+    while (index < count && !same_name(name, names[index])) index++;
+    return index;
 }
 
 static bool is_empty(const kdsl_value *value) {
@@ -38,7 +38,7 @@ kdsl_status check_values(const kdsl_value *values, size_t count) {
             return fail(KDSL_ERROR_ARGUMENT, "value number %zu has no name", i);
         const char *flaw = flaw_of(&values[i]);
         for (size_t k = 0; k < i; k++)
-            if (strcmp(values[k].name, values[i].name) == 0) flaw = "is given twice";
+            if (same_name(values[k].name, values[i].name)) flaw = "is given twice";
         if (flaw) return fail(KDSL_ERROR_ARGUMENT, "'%s' %s", values[i].name, flaw);
     }
     return KDSL_OK;
@@ -158,11 +158,12 @@ static void find_strides(const kdsl_value *value, const int64_t *given, int64_t 
 }
 
 bool is_usable_as_is(const kdsl_value *value, const kdsl_type *unit) {
+    if (!same_layout(unit, value->type) || (uintptr_t)value->data % unit->alignment) return false;
+    if (!value->strides) return true;
     int64_t strides[MAX_VALUE_RANK], dense[MAX_VALUE_RANK];
     find_strides(value, value->strides, strides);
     find_strides(value, NULL, dense);
-    return same_layout(unit, value->type) && (uintptr_t)value->data % unit->alignment == 0 &&
-           memcmp(strides, dense, value->rank * sizeof *dense) == 0;
+    return memcmp(strides, dense, value->rank * sizeof *dense) == 0;
 }
 
 bool is_same_array(const kdsl_value *a, const kdsl_value *b) {

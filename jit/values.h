@@ -2,6 +2,8 @@
 #ifndef KDSL_VALUES_H
 #define KDSL_VALUES_H
 
+#include <string.h>
+
 #include "private.h"
 
 enum { MAX_VALUE_RANK = 64 /* NumPy's */ };
@@ -11,7 +13,18 @@ typedef enum { TRUTH, INTEGER, REAL, COMPLEX, AGGREGATE } Category;
 
 Category category_of(kdsl_kind kind);
 bool is_single(kdsl_kind kind);
-bool is_listed(const char *name, const char *const *names, size_t count);
+
+/* A call compares many names, and most differ at once. */
+static inline bool same_name(const char *a, const char *b) {
+    return *a == *b && strcmp(a, b) == 0;
+}
+
+/* `count` if it is not there. */
+size_t index_of(const char *name, const char *const *names, size_t count);
+
+static inline bool is_listed(const char *name, const char *const *names, size_t count) {
+    return index_of(name, names, count) < count;
+}
 
 /* Refuses what a caller has left out or given twice. */
 kdsl_status check_values(const kdsl_value *values, size_t count);

@@ -80,6 +80,7 @@ typedef struct {
     size_t template_count, parameter_count;
     const char *const *template_names;
     const char *const *parameter_names;
+    const uint32_t *deducing_axes; /* of each parameter, as bits: deduction ignores the others */
 } KernelOutline;
 
 const KernelOutline *program_kernels(const Program *program, size_t *count);

@@ -76,9 +76,9 @@ static PyObject *run(kdsl_queue *queue, const Target *target, const Values *valu
     return results;
 }
 
-static bool read_dictionary(PyObject *objects, Values *values) {
+static bool read_dictionary(PyObject *objects, Room *room, Values *values) {
     PyObject *name, *object;
-    bool is_read = values_start(values, PyDict_Size(objects));
+    bool is_read = values_start(values, room, PyDict_Size(objects));
     for (Py_ssize_t at = 0; is_read && PyDict_Next(objects, &at, &name, &object);)
         is_read = values_add(values, name, object);
     return is_read;
@@ -88,7 +88,8 @@ static bool read_dictionary(PyObject *objects, Values *values) {
 
 static PyObject *run_adapted(kdsl_queue *queue, const Target *target, PyObject *objects,
                              Values *values) {
-    PyObject *results = read_dictionary(objects, values) ? run(queue, target, values) : NULL;
+    Room room;
+    PyObject *results = read_dictionary(objects, &room, values) ? run(queue, target, values) : NULL;
     values_free(values);
     return results;
 }
@@ -160,10 +161,12 @@ static PyObject *run_quickly(Target *target, PyObject *modules, PyObject *usual,
 FUNCTION(evaluate) {
     Target target = {0};
     PyObject *options, *usual, *objects, *answer = NULL;
+    Room room;
     Values values = {0};
     if (PyArg_ParseTuple(arguments, "OsOO!", &options, &target.text, &usual, &PyDict_Type,
                          &objects) &&
-        read_options(&values.pool, options, &target.options) && read_dictionary(objects, &values))
+        read_options(&values.pool, options, &target.options) &&
+        read_dictionary(objects, &room, &values))
         answer = run_quickly(&target, NULL, usual, &values);
     values_free(&values);
     return answer || PyErr_Occurred() ? answer : Py_NewRef(Py_NotImplemented);
@@ -187,10 +190,10 @@ static bool read_keyword(const Kernel *kernel, PyObject *name, PyObject *object,
 }
 
 static bool read_arguments(const Kernel *kernel, PyObject *arguments, PyObject *keywords,
-                           Values *values) {
+                           Room *room, Values *values) {
     Py_ssize_t count = PyTuple_Size(arguments);
     if (count > PyTuple_Size(kernel->parameters) ||
-        !values_start(values, count + (keywords ? PyDict_Size(keywords) : 0)))
+        !values_start(values, room, count + (keywords ? PyDict_Size(keywords) : 0)))
         return false;
     PyObject *name, *object;
     for (Py_ssize_t i = 0; i < count; i++)
@@ -204,9 +207,10 @@ static bool read_arguments(const Kernel *kernel, PyObject *arguments, PyObject *
 
 static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     const Kernel *kernel = (Kernel *)self;
+    Room room;
     Values values = {0};
     PyObject *answer = NULL;
-    if (read_arguments(kernel, arguments, keywords, &values))
+    if (read_arguments(kernel, arguments, keywords, &room, &values))
         answer = run_quickly(&(Target){kernel->name}, kernel->modules, kernel->usual, &values);
     values_free(&values);
     if (answer || PyErr_Occurred()) return answer;

@@ -2,26 +2,8 @@
  * interface. */
 #include "values.h"
 
-#include "tensors.h"
-
 /* How a type is read, as package.readers gives it: (way, what that needs). */
 typedef enum { ADAPTED, NUMPY, EXCHANGE, TORCH, CUPY } Way;
-
-typedef union {
-    bool truth;
-    long long whole;
-    unsigned long long large;
-    double parts[2];
-} Number;
-
-struct Loan {
-    Number number;
-    Py_buffer view;
-    Tensor *tensor;
-    kdsl_buffer *buffer;
-    PyObject *object;
-    int64_t shape[KDSL_MAX_RANK + 1], strides[KDSL_MAX_RANK + 1];
-};
 
 _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "a buffer's shape is a value's");
 
@@ -189,7 +171,7 @@ static bool read_tensor(Values *values, PyObject *reader, PyObject *object, bool
     const Exchange *exchange = exchange_of(reader);
     if (!exchange || exchange->export(object, &loan->tensor) != 0) {
         loan->tensor = NULL;
-        PyErr_Clear();
+        PyErr_Clear(); /* the general way has the better message */
         return false;
     }
     const DLTensor *tensor = &loan->tensor->data;
@@ -261,7 +243,10 @@ static Way way_of(PyObject *reader) {
     return (Way)PyLong_AsLong(PyTuple_GetItem(reader, 0));
 }
 
-bool values_start(Values *values, size_t capacity) {
+bool values_start(Values *values, Room *room, size_t capacity) {
+    values->items = room->items;
+    values->loans = room->loans;
+    if (capacity <= sizeof room->items / sizeof *room->items) return true;
     values->items = pool_allocate(&values->pool, capacity, sizeof(kdsl_value) + sizeof(Loan));
     if (values->items) values->loans = (Loan *)(values->items + capacity);
     return values->items != NULL;
@@ -278,7 +263,9 @@ static bool read_ours(Values *values, PyObject *object, kdsl_value *value) {
 bool values_add(Values *values, PyObject *name, PyObject *object) {
     Loan *loan = &values->loans[values->count];
     kdsl_value *value = &values->items[values->count++];
-    if (!(value->name = PyUnicode_AsUTF8AndSize(name, NULL))) return false;
+    loan->view.obj = loan->object = NULL, loan->tensor = NULL, loan->buffer = NULL;
+    *value = (kdsl_value){PyUnicode_AsUTF8AndSize(name, NULL)};
+    if (!value->name) return false;
     if (is_plain_number(object)) return read_number(object, &loan->number, value);
     if (PyObject_TypeCheck(object, device_array_type)) return read_ours(values, object, value);
     if (PyUnicode_CheckExact(object)) return PyArg_Parse(object, "s", &value->text);
@@ -298,9 +285,9 @@ bool values_add(Values *values, PyObject *name, PyObject *object) {
 
 bool values_add_new(Values *values, PyObject *name, PyObject *object) {
     if (!object) return false;
-    Loan *loan = &values->loans[values->count];
-    loan->object = object;
-    return values_add(values, name, object);
+    bool is_read = values_add(values, name, object);
+    values->loans[values->count - 1].object = object;
+    return is_read;
 }
 
 PyObject *values_stream(const Values *values) {

@@ -53,6 +53,16 @@ def test_numpys_arrays_and_numbers_keep_their_type(dtype):
         assert result.dtype == dtype and result.shape == value.shape and (result == value).all()
 
 
+def test_many_operands():
+    operands = {f"x{i}": X for i in range(12)}
+    assert_array_equal(kdsl.eval("+".join(operands), **operands), 12 * X)
+
+
+def test_a_constant_is_deduced_anew_from_each_shape():
+    size = kdsl.compile("template <int N> kernel size(const float x[n][N], int y[1]) { y[0] = N; }").size
+    assert [size(X.reshape(-1, n))[0] for n in (2, 3, 2)] == [2, 3, 2]
+
+
 def test_the_usual_calls_take_the_quick_way(module, monkeypatch):
     monkeypatch.setattr(kdsl._module, "Binding", None)
     y, on_device = X.copy(), kdsl.asarray(X)

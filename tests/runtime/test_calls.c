@@ -230,6 +230,21 @@ static int value_from(const char *path, const kdsl_options *options) {
     return *(int *)result(0).data;
 }
 
+/* Asking it takes memory for as long as the program lives, and it would answer with a new string.
+ */
+TEST(a_new_size_of_array_is_not_a_new_question_for_the_translator) {
+    kdsl_program *program;
+    const char *instances[2];
+    assert_ok(kdsl_program_from_text("k.kdsl", source, strlen(source), NULL, &program));
+    for (int64_t size = 0; size < 2; size++) {
+        kdsl_value x = {"x", .type = kdsl_number_type(KDSL_FLOAT), .data = &(float){0}, .rank = 1,
+                        .shape = &size};
+        assert_ok(kdsl_program_deduce(program, "axpy", &x, 1, &instances[size]));
+    }
+    assert_ptr_equal(instances[0], instances[1]);
+    kdsl_program_free(program);
+}
+
 TEST(the_cache_is_never_stale) {
     Folder folder = make_folder();
     char path[PATH_MAX], imported[PATH_MAX];
@@ -374,6 +389,7 @@ int main(void) {
         cmocka_unit_test(expressions_broadcast),
         cmocka_unit_test(untyped_operands_take_their_partners_type),
         cmocka_unit_test(inputs_may_be_in_read_only_memory),
+        cmocka_unit_test(a_new_size_of_array_is_not_a_new_question_for_the_translator),
         cmocka_unit_test(the_cache_is_never_stale),
         cmocka_unit_test(a_c_header_is_cached_by_what_it_means),
         cmocka_unit_test(translations_are_cached_for_each_set_of_options),

@@ -278,6 +278,9 @@ const char *instance_name(Checker *checker, const Callee *callee);
 const Node *deduce(Callee *callee, unsigned already_set, const Operand *given,
                    const Type *precision);
 
+/* A bit for each axis of the parameter whose length can fix a template constant. */
+uint32_t deducing_axes(const Node *function, const Node *parameter);
+
 /* These step through every combination of types. */
 void first_instance(Callee *callee);
 bool next_instance(Callee *callee);

@@ -127,6 +127,8 @@ static void load_kernel(Checker *checker, Node *node) {
         return;
     }
     *slot = node;
+    uint32_t *axes = NEW_ARRAY(checker->arena, uint32_t, node_count(node->items)), *next = axes;
+    FOR_NODES (parameter, node->items) *next++ = deducing_axes(node, parameter);
     KernelOutline outline = {
         .name = node->name,
         .signature = span_text(checker->arena, node->span),
@@ -134,6 +136,7 @@ static void load_kernel(Checker *checker, Node *node) {
         .parameter_count = node_count(node->items),
         .template_names = names_of(checker, node->templates),
         .parameter_names = names_of(checker, node->items),
+        .deducing_axes = axes,
     };
     PUSH(checker->arena, checker->kernels, node);
     PUSH(checker->arena, checker->outlines, outline);

@@ -123,6 +123,14 @@ static const Type *deduce_type(const Node *function, const Node *template, const
     return evidence.is_complex ? complex_of(precision) : precision;
 }
 
+uint32_t deducing_axes(const Node *function, const Node *parameter) {
+    uint32_t axes = 0, bit = 1;
+    for (const Node *extent = parameter->extents; extent; extent = extent->next, bit <<= 1)
+        FOR_NODES (template, function->templates)
+            if (extent->value && use_of(extent->value, template->name) == AS_WHOLE) axes |= bit;
+    return axes;
+}
+
 static bool deduce_constant(const Node *function, const Node *template, const Operand *given,
                             int64_t *value) {
     for (const Node *parameter = function->items; parameter; parameter = parameter->next, given++) {
