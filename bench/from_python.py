@@ -4,6 +4,7 @@ kdsl.eval beside NumPy, from the host's array to the host's array.
 Usage: from_python.py [LARGEST POWER OF TEN]
 """
 
+import importlib.util
 import statistics
 import sys
 import time
@@ -36,26 +37,33 @@ EXPRESSIONS: dict[str, Callable[[Any], Any]] = {
     "sin(z) ** (1./3.)": lambda z: numpy.sin(z) ** (1 / 3),
 }
 
-# A function, its arguments, and the array that it counts in.
-Launch = tuple[Callable[..., Any], tuple[Any, ...], Any]
+# A function, its arguments and keywords, and the array that it counts in.
+Launch = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any], Any]
 
 
-def kdsl_launch(upload: Callable[[Any], Any]) -> Launch:
-    counts = upload(0 * STEPS)
-    return kdsl.compile(SOURCE).count, (upload(STEPS), counts, FACTOR), counts
+def kdsl_launches(kind: str, upload: Callable[[Any], Any]) -> dict[str, Launch]:
+    count, steps = kdsl.compile(SOURCE).count, upload(STEPS)
+    counts, named = upload(0 * STEPS), upload(0 * STEPS)
+    keywords = {"steps": steps, "counts": named, "factor": FACTOR}
+    return {
+        f"KDSL on {kind}": (count, (steps, counts, FACTOR), {}, counts),
+        f"KDSL on {kind}, by name": (count, (), keywords, named),
+    }
 
 
 def cuda_launches() -> dict[str, Launch]:
     import cupy
 
     counts = cupy.zeros(N, "i")
-    arguments = (cupy.asarray(STEPS), counts, numpy.int32(FACTOR))
-    return {
-        "CuPy RawKernel": (cupy.RawKernel(CUDA_SOURCE, "count"), ((1,), (N,), arguments), counts),
-        "KDSL on its own arrays": kdsl_launch(kdsl.asarray),
-        "KDSL on CuPy's, wrapped once": kdsl_launch(lambda a: kdsl.asarray(cupy.asarray(a))),
-        "KDSL on CuPy's as they are": kdsl_launch(cupy.asarray),
+    arguments = ((1,), (N,), (cupy.asarray(STEPS), counts, numpy.int32(FACTOR)))
+    launches: dict[str, Launch] = {
+        "CuPy RawKernel": (cupy.RawKernel(CUDA_SOURCE, "count"), arguments, {}, counts)
     }
+    launches |= kdsl_launches("its own", kdsl.asarray) | kdsl_launches("CuPy's", cupy.asarray)
+    if importlib.util.find_spec("torch"):
+        torch = importlib.import_module("torch")
+        launches |= kdsl_launches("PyTorch's", lambda a: torch.tensor(a, device="cuda"))
+    return launches
 
 
 def opencl_launches() -> dict[str, Launch]:
@@ -68,8 +76,8 @@ def opencl_launches() -> dict[str, Launch]:
     kernel.set_scalar_arg_dtypes([None, None, numpy.int32])
     steps, counts = (pyopencl.array.to_device(queue, array) for array in (STEPS, 0 * STEPS))
     return {
-        "PyOpenCL": (kernel, (queue, (N,), (N,), steps.data, counts.data, FACTOR), counts),
-        "KDSL on its own arrays": kdsl_launch(kdsl.asarray),
+        "PyOpenCL": (kernel, (queue, (N,), (N,), steps.data, counts.data, FACTOR), {}, counts),
+        **kdsl_launches("its own", kdsl.asarray),
     }
 
 
@@ -78,21 +86,22 @@ def race_launches() -> None:
     try:
         launches = cuda_launches() if kdsl.device().is_cuda else opencl_launches()
     except ImportError as error:
-        print(f"No launches are timed: {error}")
+        print(f"figure python-launch nan {error}")
         return
     times: dict[str, list[float]] = {name: [] for name in launches}
     for finished in range(ROUNDS):
-        for name, (launch, arguments, counts) in launches.items():
+        for name, (launch, arguments, keywords, counts) in launches.items():
             start = time.perf_counter()
             for _ in range(BATCH):
-                launch(*arguments)
+                launch(*arguments, **keywords)
             times[name].append((time.perf_counter() - start) / BATCH)
-            numpy.testing.assert_array_equal(counts.get(), (finished + 1) * BATCH * FACTOR * STEPS)
+            host = counts.get() if hasattr(counts, "get") else counts.cpu()
+            numpy.testing.assert_array_equal(host, (finished + 1) * BATCH * FACTOR * STEPS)
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
-    peer = next(iter(medians.values()))
-    print(f"{'goal <= 1x':<32} {'us a launch':>12}")
+    peer = medians.pop(next(iter(medians)))
     for name, seconds in medians.items():
-        print(f"{name:<32} {1e6 * seconds:12.2f} {seconds / peer:8.2f}x")
+        times_text = f"{1e6 * seconds:.2f} us against {1e6 * peer:.2f}"
+        print(f"figure python-launch {seconds / peer:.3f} {name}: {times_text}")
 
 
 def timed(function: Callable[[], Any], runs: int) -> tuple[float, Any]:
@@ -120,7 +129,9 @@ def race_expressions(power: int, dtype: str) -> None:
     print(f"\n{f'10^{power} {z.dtype}':<20} {'NumPy, ms':>12} {'eval, ms':>12}")
     expressions = list(EXPRESSIONS)[: 1 if power > 6 else None]
     mean = statistics.geometric_mean(speed_up(expression, z) for expression in expressions)
-    print(f"{'geometric mean':<46} {mean:8.2f}x{'   goal >= 4x' if power == 6 else ''}")
+    print(f"{'geometric mean':<46} {mean:8.2f}x")
+    if power == 6:
+        print(f"figure python-eval {mean:.3f} {z.dtype}")
 
 
 def main(largest: int) -> None:

@@ -499,8 +499,7 @@ KDSL_API void kdsl_call_free(kdsl_call *call);
 /** A planned Fourier transform, by cuFFT or VkFFT. It serves one thread at a time. */
 typedef struct kdsl_fft kdsl_fft;
 
-/** As in NumPy: forward has the factor exp(-2 pi i jk / n), and only the inverse is divided by n.
- */
+/** As in NumPy: forward has the factor exp(-2 pi i jk / n), and the inverse is divided by n. */
 typedef enum kdsl_direction { KDSL_FORWARD, KDSL_INVERSE } kdsl_direction;
 
 /** Plans the transform of a signal over one to three axes, of any length, batched over the others.

@@ -5,7 +5,7 @@ import math
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy
 import numpy.typing as npt
@@ -176,13 +176,13 @@ def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceNa
         array = Array(open_device(device), host.dtype.newbyteorder("="), host.shape)
         array.set(host)
         return array
-    array = values
-    if not isinstance(array, Array):
+    array: Array = values
+    if not isinstance(values, Array):
         lent = borrow(values, "values", home, 0)
         array = Array(home, lent.dtype, lent.shape, lent, Loan(lent), lent._writable)
     if open_device(device or home) is not home or (dtype is not None and array.dtype != dtype):
         raise ValueError(f"'values' is {array.dtype} on {home.info.id}, and cannot be converted")
-    return cast(Array, array)
+    return array
 
 
 def zeros(

@@ -18,6 +18,7 @@ class DeviceInfo(NamedTuple):
     driver: str
     memory_size: int
     has_doubles: bool
+    is_cpu: bool
 
 
 def devices() -> list[DeviceInfo]:

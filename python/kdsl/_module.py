@@ -80,7 +80,9 @@ class Kernel(_kdsl.Kernel):
         self.__name__ = self.__qualname__ = name
         self._parameters, self._special, self._modules = parameters, special, modules
         self._usual = usual
-        if all(each.isidentifier() and not keyword.iskeyword(each) for each in (*parameters, *special)):
+        if all(
+            each.isidentifier() and not keyword.iskeyword(each) for each in (*parameters, *special)
+        ):
             kinds = inspect.Parameter
             self.__signature__ = inspect.Signature(
                 [kinds(each, kinds.POSITIONAL_OR_KEYWORD) for each in parameters]
@@ -100,7 +102,10 @@ class Kernel(_kdsl.Kernel):
             raise TypeError(f"{name}() takes {count} arguments, but was given {len(arguments)}")
         values: dict[str, Any] = {}
         where = {}
-        for key, value in (*zip(self._parameters, arguments, strict=False), *(keywords or {}).items()):
+        for key, value in (
+            *zip(self._parameters, arguments, strict=False),
+            *(keywords or {}).items(),
+        ):
             is_template = self._special.get(key)
             if value is None:
                 continue
@@ -111,7 +116,9 @@ class Kernel(_kdsl.Kernel):
             else:
                 values[key] = template_argument(value, key) if is_template else value
         binding = Binding(values, where.get("device"), where.get("stream"), self._usual)
-        return binding.run(functools.partial(_kdsl.call_kernel, self._modules[binding.device], name))
+        return binding.run(
+            functools.partial(_kdsl.call_kernel, self._modules[binding.device], name)
+        )
 
 
 class Module:

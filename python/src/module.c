@@ -7,8 +7,9 @@ Attributes attributes;
 /* ---- Devices and queues ---- */
 
 static PyObject *info_object(const kdsl_device_info *info) {
-    return Py_BuildValue("sssKN", info->id, info->name, info->driver,
-                         (unsigned long long)info->memory_size, PyBool_FromLong(info->has_doubles));
+    return Py_BuildValue("sssKNN", info->id, info->name, info->driver,
+                         (unsigned long long)info->memory_size, PyBool_FromLong(info->has_doubles),
+                         PyBool_FromLong(info->is_cpu));
 }
 
 static FUNCTION(list_devices) {

@@ -61,7 +61,7 @@ class Old:
 
 
 class Floats:
-    """Floats from element `start` on, as a tensor of DLPack 1.0. It counts the loans outstanding."""
+    """Floats from element `start` on, as a tensor of DLPack 1.0. It counts its loans."""
 
     def __init__(self, array, count, start=0, stride=None, flags=0, version=1):
         self.array, self.loans = array, 0

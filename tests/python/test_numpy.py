@@ -59,7 +59,9 @@ def test_many_operands():
 
 
 def test_a_constant_is_deduced_anew_from_each_shape():
-    size = kdsl.compile("template <int N> kernel size(const float x[n][N], int y[1]) { y[0] = N; }").size
+    size = kdsl.compile(
+        "template <int N> kernel size(const float x[n][N], int y[1]) { y[0] = N; }"
+    ).size
     assert [size(X.reshape(-1, n))[0] for n in (2, 3, 2)] == [2, 3, 2]
 
 
