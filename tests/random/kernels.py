@@ -3,10 +3,12 @@
 import math
 import re
 from collections import Counter
+from functools import partial
 from itertools import product
 from random import Random
 
 import expressions
+import idioms
 import library
 import puzzles
 import statements
@@ -17,9 +19,24 @@ from probes import Probe
 from results import Output, Total
 from scope import Program, Scope
 from tree import Item, Variable
-from values import DOUBLE, FLOAT, INT, LONG, UINT, ULONG, Type, Unfit, array_of, zero
+from values import (
+    DOUBLE,
+    FLOAT,
+    INT,
+    LONG,
+    UINT,
+    ULONG,
+    Type,
+    Unfit,
+    array_of,
+    complex_of,
+    vector_of,
+    zero,
+)
 
 FAMILIES = ["plain", "group", "proof", "launch"]
+# More than a block's worth. The last is too slow for any but the shortest programs.
+LARGE_SHAPES = [[270], [2, 140], [90, 3], [2, 45, 3], [23, 47]]
 GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
 
 
@@ -39,7 +56,7 @@ class Case:
 
         self.imports = scope.pick([[]] * 12 + [["source"]] * 2 + [["header"], ["source", "header"]])
         self.program.prints = scope.chance(0.15)
-        self.is_straight = self.family == "plain" and scope.chance(0.2)
+        self.is_straight = self.family == "plain" and scope.chance(0.35)
         self.choose_ranges()
         self.tables = self.make_declarations()
         self.make_parameters()
@@ -50,10 +67,14 @@ class Case:
             scope.extras.append((40, self.make_probes))
             scope.depth = 2
 
-        if self.is_straight:  # which lets a thread take several items at once
-            scope.nesting, scope.jumps, size = 0, frozenset(), 3
+        else:
+            scope.extras += [(2.5, partial(rule, self)) for rule in idioms.RULES]
 
         made = [self.make_shared_writes(scope) for _ in self.shared[1:] if scope.chance(0.7)]
+        if self.is_straight:  # which lets a thread take several items at once
+            scope.nesting, scope.jumps, size = 0, frozenset(), scope.between(1, 3)
+            made += [scope.pick(idioms.READING)(self, scope) for _ in range(scope.between(0, 2))]
+            made += [statements.note(scope, v) for v in scope.variables[::-1][: len(made)]]
         made += statements.statements(scope, size)
         if self.group_shape:  # after the last barrier, any item may return
             made += statements.statements(scope.but(is_uniform=False), 3)
@@ -68,8 +89,8 @@ class Case:
         if has_group:
             self.program.group_size = math.prod(self.group_shape)
             self.shape = scope.pick([[2], [2], [3], [1, 2]])
-        elif self.is_straight or scope.chance(0.03):  # more than a block's worth
-            self.shape = scope.pick([[270], [2, 140], [23, 47]][: 2 + self.is_straight])
+        elif scope.chance(0.6 if self.is_straight else 0.03):
+            self.shape = scope.pick(LARGE_SHAPES[: None if self.is_straight else -1])
         else:
             self.shape = scope.pick([[7], [13], [40], [3, 5], [5, 2], [2, 3, 4]])
         self.extents = [
@@ -80,6 +101,9 @@ class Case:
         ]
         self.indices += [Variable(t, LONG, small=True) for t in "tu"[: len(self.group_shape)]]
         self.inputs.update(zip(self.extents, self.shape, strict=True))
+        variables = scope.between(1, len(self.shape))  # the ranges after them are constants
+        self.ranges = self.extents[:variables] + self.shape[variables:] + self.group_shape
+        self.scalar_extents = self.extents[variables:]
 
     def make_declarations(self):
         scope = self.scope
@@ -108,8 +132,10 @@ class Case:
 
     def make_parameters(self):
         scope = self.scope
-        for name, type in [("shift", INT), ("width", LONG)]:
-            self.add_input(Variable(name, type, uniform=True, small=True), scope.between(-2, 5))
+        self.width = Variable("width", LONG, uniform=True, small=True)
+        for variable in [Variable("shift", INT, uniform=True, small=True), self.width]:
+            self.add_input(variable, scope.between(-2, 5))
+        self.make_line()
         if scope.chance(0.5):  # so that index arithmetic wraps, or outgrows 32 bits
             type = scope.pick([INT, UINT, LONG])
             edge = scope.pick([type.lowest, type.highest, INT.highest, INT.lowest, UINT.highest])
@@ -133,8 +159,16 @@ class Case:
         self.totals = [Total(scope, f"total{k}", scope.chance(0.5)) for k in range(count)]
         scope.extras += [(1.5, total.contribution) for total in self.totals]
 
+    def make_line(self):
+        """An array that is long enough for whatever an idiom reads, and that nothing else does."""
+        element = self.scope.pick([FLOAT, INT, complex_of(FLOAT), vector_of(INT, 2), LONG])
+        length = math.prod(self.shape + self.group_shape) * idioms.MOST_STRIDE + idioms.MOST_REACH
+        self.line = Variable("line", array_of(element, "length"))
+        self.inputs[self.line] = [self.scope.data(element) for _ in range(length)]
+        self.parameters.append(self.line)
+
     def add_output(self, name, type):
-        extents, indices = [*self.extents, *self.group_shape], self.indices
+        extents, indices = self.ranges, self.indices
         if self.outputs and self.scope.chance(0.4):
             flat = indices[0]
             for extent, index in zip(extents[1:], indices[1:], strict=True):

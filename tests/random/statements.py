@@ -231,6 +231,17 @@ def bare(node):
     return tree.fixed(node)
 
 
+def counter_parts(counter, first, relation, last, sign, stride):
+    def stepped(k, by):
+        return values.combined(counter.type, sign, k, by)
+
+    return {
+        "start": bare(tree.declaration(counter, first)),
+        "test": expressions.compared(relation, load(named(counter)), last),
+        "step": bare(tree.update(f"@ {sign}= @", stepped, named(counter), stride)),
+    }
+
+
 @rule(7)
 def counted_loop(scope, make_body=body):
     outside, inside = control(scope)
@@ -255,15 +266,8 @@ def counted_loop(scope, make_body=body):
         relation, stride = "!=", scope.literal(type, 1)
     elif scope.chance(0.2) and sign != "/":
         stride = small_as(outside.but(depth=1), type)
-    step = tree.update(
-        f"@ {sign}= @", lambda k, by: values.combined(type, sign, k, by), named(counter), stride
-    )
-    parts = {
-        "start": bare(tree.declaration(counter, first)),
-        "test": expressions.compared(relation, load(named(counter)), last),
-        "step": bare(step),
-        "body": make_body(in_loop(inside).but(variables=[*inside.variables, counter])),
-    }
+    parts = counter_parts(counter, first, relation, last, sign, stride)
+    parts["body"] = make_body(in_loop(inside).but(variables=[*inside.variables, counter]))
     pragma = scope.pick([""] * 6 + ["#pragma unroll\n"] * 3 + ["#pragma unroll 2\n"])
     return tree.loop(pragma + "for (@; @; @) @", parts)
 

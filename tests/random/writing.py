@@ -75,13 +75,12 @@ class Kernel:
     def __str__(self):
         case = self.case
         parameters = [
-            "const " * (v.type.kind == "array") + v.type.declare(v.name) for v in self.inputs
+            "const " * (v.type.kind == "array") + v.type.declare(v.name)
+            for v in case.scalar_extents + self.inputs
         ]
         parameters += [result.parameter() for result in self.results]
         parameters += [probe.parameter for probe in self.probes if probe.parameter] + ["int armed"]
-        ranges = [
-            f"{i} < {e}" for i, e in zip(case.indices, case.extents + case.group_shape, strict=True)
-        ]
+        ranges = [f"{i} < {e}" for i, e in zip(case.indices, case.ranges, strict=True)]
         clauses = f"over ({', '.join(ranges[: len(case.shape)])})"
         if case.group_shape:
             clauses += f" group ({', '.join(ranges[len(case.shape) :])})"
