@@ -40,6 +40,9 @@ static Instr *replace(Rewriter *rewriter, Instr *old) {
     if (builder->context->options.math == MATH_REPRODUCIBLE) return copy_unfused(rewriter, old);
     bool is_sum = (old->op == OP_ADD || old->op == OP_SUBTRACT) && type_is(old->type, REALS) &&
                   !builder->context->options.unoptimised;
+    /* An item alone on a CPU waits for each operation in a chain of sums, so one is better. */
+    for (unsigned k = 0; is_sum && rewriter->lowering->pace == ALONE && k < 2; k++)
+        is_sum = old->operands[k]->op != OP_FMA;
     Instr *fused = NULL;
     if (is_sum && is_fusable(old->operands[1]))
         fused = fuse(builder, old->operands[1], old->op == OP_SUBTRACT, copy_of(old->operands[0]));

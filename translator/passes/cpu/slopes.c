@@ -41,7 +41,8 @@ static Slope slope_along(const Strips *strips, const Instr *value, unsigned axis
     value = unconverted(value);
     if (value->op == OP_INDEX) return (Slope){true, true, value->index == axis};
     Op op = value->op;
-    if (--*budget < 0 || (op != OP_ADD && op != OP_SUBTRACT && op != OP_MULTIPLY))
+    if (--*budget < 0 || !type_is(value->type, WORDS) ||
+        (op != OP_ADD && op != OP_SUBTRACT && op != OP_MULTIPLY))
         return (Slope){0};
     const Instr *a = value->operands[0], *b = value->operands[1];
     Slope left = slope_along(strips, a, axis, budget), right = slope_along(strips, b, axis, budget);

@@ -86,13 +86,14 @@ void map_to_strips(Mapper *mapper) {
     unsigned axis = mapper->strips.axis, rank = mapper->items->count;
     Pace pace = mapper->lowering->pace;
     variant->block_size = mapper->strips.size;
-    variant->items_per_block = (pace == OVERLAPPED ? STRIP_SIZE : mapper->strips.size) *
+    variant->items_per_block = (axis + 1 < rank ? mapper->strips.size : STRIP_SIZE) *
                                (mapper->lowering->has_own_loops ? 1 : STRIPS_PER_BLOCK);
     variant->max_blocks = REDUCING_BLOCKS;
 
     Instr *width = product_of_ranges(mapper, axis + 1, rank), *end;
     Instr *rows = named(mapper, "rows", rows_in_a_strip(mapper, width));
-    Instr *start = start_of_run(mapper, product_of_ranges(mapper, 0, axis + 1), rows, &end);
+    Instr *tile = axis + 1 < rank ? rows : index_constant(mapper, STRIP_SIZE);
+    Instr *start = start_of_run(mapper, product_of_ranges(mapper, 0, axis + 1), tile, &end);
     Instr *thread = device_index(mapper, OP_THREAD);
     Instr *row = arithmetic(mapper, OP_DIVIDE, thread, width);
     if (axis + 1 < rank) {

@@ -17,15 +17,15 @@ typedef struct {
     double alone, in_vectors;
 } Cost;
 
-static const Cost operation = {0.33, 0.04}, division = {6, 8}, contiguous = {0.5, 0.1},
-                  gather = {0.5, 1.8}, scatter = {1, 4}, atomic = {20, 25}, guard = {0.3, 0.2},
-                  branch = {2, 0.1}, uneven_turn = {1, 0.7};
+static const Cost operation = {0.33, 0.04}, division = {6, 8}, real_division = {4, 0.7},
+                  contiguous = {0.5, 0.1}, gather = {0.5, 1.8}, scatter = {1, 4}, atomic = {20, 25},
+                  guard = {0.3, 0.2}, branch = {2, 0.1}, uneven_turn = {1, 0.7};
 static const double uneven_waste = 2; /* a vector's turns for each of an average item's */
 
 typedef struct {
     const Strips *strips;
     double longest_turn; /* alone, of the loops that may be long */
-    bool parts_ways;
+    bool parts_ways, has_cuts;
 } Estimate;
 
 static void add(Cost *total, double times, Cost cost) {
@@ -67,10 +67,17 @@ static Cost cost_of_access(const Strips *strips, const Instr *access, bool is_ma
     return cost;
 }
 
+static Cost cost_of_operation(const Instr *instr) {
+    if (type_is(instr->type, REALS))
+        return instr->op == OP_DIVIDE || instr->op == OP_SQRT ? real_division : operation;
+    return is_division(instr->op) && !is_constant(instr->operands[1]) ? division : operation;
+}
+
 static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked);
 
 static Cost cost_of_loop(Estimate *estimate, const Instr *loop, bool is_masked) {
     bool is_uneven = is_divergent(loop);
+    estimate->has_cuts = true;
     double turns = constant_turns(loop) ? (double)constant_turns(loop) : USUAL_TURNS;
     Cost turn = {0}, cost = {0};
     for (unsigned k = 0; k < block_count(loop); k++)
@@ -88,7 +95,7 @@ static Cost cost_of_loop(Estimate *estimate, const Instr *loop, bool is_masked) 
 
 static Cost cost_of_branch(Estimate *estimate, const Instr *choice, bool is_masked) {
     bool splits = is_divergent(choice);
-    if (is_cold(choice)) return estimate->parts_ways = true, guard;
+    if (is_cold(choice)) return estimate->parts_ways = estimate->has_cuts = true, guard;
     Cost cost = splits ? branch : (Cost){0};
     for (unsigned k = 0; k < 2; k++) {
         Cost side = cost_of_block(estimate, &choice->blocks[k], is_masked || splits);
@@ -102,7 +109,8 @@ static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked
     FOR_INSTRS (instr, block) {
         Op op = instr->op;
         bool is_free = !is_divergent(instr) || instr->space || (instr->flags & IS_OFFSET) ||
-                       op == OP_MAKE || op == OP_EXTRACT || op == OP_INDEX;
+                       op == OP_MAKE || op == OP_EXTRACT ||
+                       stride_of(estimate->strips, instr).is_constant;
         if (op == OP_LOOP) {
             add(&cost, 1, cost_of_loop(estimate, instr, is_masked));
         } else if (op == OP_IF) {
@@ -120,8 +128,7 @@ static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked
         } else if (op == OP_CALL) {
             add(&cost, (double)instr->callee->size, operation);
         } else {
-            bool divides = is_division(op) && type_is(instr->type, WORDS);
-            add(&cost, 1, divides && !is_constant(instr->operands[1]) ? division : operation);
+            add(&cost, 1, cost_of_operation(instr));
         }
     }
     return cost;
@@ -130,14 +137,16 @@ static Cost cost_of_block(Estimate *estimate, const Block *block, bool is_masked
 /* A loop whose turns each wait for the last leaves a processor idle, unless several items take
  * their turns together. */
 static void choose_pace(Lowering *lowering, Function *function, Strips *strips) {
-    Function *expanded = expand_for_cpu(lowering, function);
+    Function *expanded = fuse_products(lowering, expand_for_cpu(lowering, function));
     find_divergence(lowering, expanded, strips->axis);
     Estimate estimate = {&(Strips){expanded->body.last, strips->axis}};
     Cost cost = cost_of_block(&estimate, expanded->body.last->blocks, false);
     lowering->pace = cost.in_vectors <= cost.alone ? IN_VECTORS : ALONE;
     bool is_folded = strips->axis + 1 < strips->items->count;
+    if (is_folded || lowering->kernel->reductions.count) return;
+    if (!estimate.has_cuts && !expanded->private_size) strips->size = UNCUT_STRIP_SIZE;
     if (lowering->pace == IN_VECTORS || !estimate.longest_turn || estimate.parts_ways ||
-        is_folded || lowering->kernel->reductions.count || !lowering->is_fast)
+        !lowering->is_fast)
         return;
     uint32_t size = MOST_OVERLAPPED;
     while (size > 1 && (size * estimate.longest_turn > OVERLAPPED_CYCLES || size > strips->size))
