@@ -1,5 +1,6 @@
 """Follows a page as a reader would. tests/README.md says what is done with each kind of block."""
 
+import importlib.util
 import os
 import re
 import shutil
@@ -81,6 +82,19 @@ class Reader(CommandTest):
             message = f"{command}\nexpected:\n{expected}found:\n{found}"
             self.assertTrue(pages.matches(expected, found), message)
 
+    def run_python(self, block, name):
+        self.call(sys.executable, "-m", "py_compile", name)
+        if block.tags not in ([], [ALSO]):
+            return
+        if "import kdsl" in block.text and not (BUILD / "python/kdsl").exists():
+            self.skipTest("the Python package is not built")
+        for package in ("cupy", "numba", "pyopencl"):
+            if re.search(rf"(import|from) {package}", block.text) and not importlib.util.find_spec(
+                package
+            ):
+                self.skipTest(f"{package} is not installed")
+        self.shell(f"python3 {name}")
+
     def check_excerpt(self, text, path):
         self.assertNotEqual(Path(path).suffix, ".md", "an excerpt comes from code")
         self.assertTrue(pages.is_excerpt(text, (ROOT / path).read_text()), f"not in {path}")
@@ -113,10 +127,8 @@ class Reader(CommandTest):
             case ("c",) if name:
                 includes = ["-Iinclude", "-Itranslator", "-D_GNU_SOURCE"]
                 self.call("cc", "-Wall", "-Werror", "-fsyntax-only", *includes, name)
-            case ("python",):
-                if "import kdsl" in block.text and not (BUILD / "python/kdsl").exists():
-                    self.skipTest("the Python package is not built")
-                self.shell(f"python3 {name or self.write('unnamed.py', block.text)}")
+            case ("python",) | ("python", "gpu"):
+                self.run_python(block, name or self.write("unnamed.py", block.text))
             case ("cmake" | "make",) if name:
                 self.assertShown(following, f"$ {block.language}")
             case ("diff",):

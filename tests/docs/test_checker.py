@@ -23,6 +23,7 @@ BAD_PAGES = [
     "```console\n$ echo 1\n2\n```",
     "```console\n$ false\n```",
     "```python\nassert False\n```",
+    "```python gpu\nif\n```",
     "```cmake\n# CMakeLists.txt\nproject(a)\n```",
     "```c from include/kdsl.h\nint x;\n```",
     "```c from include/kdsl.h\n...\n```",
