@@ -176,8 +176,9 @@ def asarray(values: Any, dtype: npt.DTypeLike | None = None, *, device: DeviceNa
         array = Array(open_device(device), host.dtype.newbyteorder("="), host.shape)
         array.set(host)
         return array
-    array: Array = values
-    if not isinstance(values, Array):
+    if isinstance(values, Array):
+        array = values
+    else:
         lent = borrow(values, "values", home, 0)
         array = Array(home, lent.dtype, lent.shape, lent, Loan(lent), lent._writable)
     if open_device(device or home) is not home or (dtype is not None and array.dtype != dtype):
