@@ -116,6 +116,9 @@ static StoredType *number_type(const Reader *reader, const char *code) {
         stored->is_swapped = (*code == '<' || *code == '>') && *code != NPY_NATIVE_ORDER;
         return stored;
     }
+    if (size == 0 && *letter != 'O' && *letter != 'S' && *letter != 'U')
+        die("%s spells its type '%s'; only a kind and a size are known, as in '<f4'", reader->path,
+            code);
     die("%s holds %s elements ('%s'), for which KDSL has no type; convert them with astype",
         reader->path, describe_foreign(*letter, size), code);
 }
@@ -140,10 +143,16 @@ static size_t read_field(Reader *reader, kdsl_field *field, int depth) {
         if (!code || has_item(reader, ")")) damaged(reader);
         return checked_size(reader, strtoull(code + 1, NULL, 10), 0, NULL, UINT32_MAX);
     }
+    int wrappers = 0; /* NumPy writes an array of arrays as (name, (type, inner), outer) */
+    while (wrappers < KDSL_MAX_RANK && accept(reader, "(")) wrappers++;
     field->type = &read_type(reader, depth + 1)->type;
-    int64_t shape[KDSL_MAX_RANK];
-    if (has_item(reader, ")")) {
-        field->rank = read_shape(reader, shape, KDSL_MAX_RANK);
+    int64_t axes[KDSL_MAX_RANK], *shape = axes + KDSL_MAX_RANK;
+    for (; wrappers >= 0; wrappers--) {
+        if (!has_item(reader, ")")) continue;
+        int64_t outer[KDSL_MAX_RANK];
+        uint32_t rank = read_shape(reader, outer, KDSL_MAX_RANK - field->rank);
+        memcpy(shape -= rank, outer, rank * sizeof *outer);
+        field->rank += rank;
         if (has_item(reader, ")")) damaged(reader);
     }
     for (uint32_t axis = 0; axis < field->rank; axis++) field->shape[axis] = (uint32_t)shape[axis];

@@ -42,13 +42,16 @@ typedef struct {
 typedef struct {
     atomic_size_t other_owners;
     void *program, *entry, *finish;
-    pthread_mutex_t lock; /* OpenCL keeps a launch's arguments in the function */
+    /* OpenCL keeps a launch's arguments in the function. */
+    pthread_mutex_t lock;
+    uint64_t set_for[2]; /* the launch whose arguments `entry` and `finish` have */
 } Code;
 
 typedef struct {
     Code *code;
     void *function;
     uint32_t blocks, block_size;
+    uint64_t launch; /* numbers a prepared launch, whose arguments never change; else 0 */
     uint32_t argument_count;
     void **arguments;
     const size_t *sizes;

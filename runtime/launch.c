@@ -14,6 +14,7 @@ struct kdsl_launch {
     kdsl_kernel *kernel;
     const kdsl_variant *variant;
     Code *code;
+    uint64_t number;
     uint32_t blocks, argument_count;
     Watch *watch;
     kdsl_buffer *scratch;
@@ -220,7 +221,9 @@ kdsl_status kdsl_launch_prepare(kdsl_queue *queue, kdsl_kernel *kernel,
                                 const kdsl_argument *arguments, size_t count,
                                 kdsl_launch **launch) {
     CLEAR_RESULT(launch);
-    return kdsl_private_launch_prepare(queue, kernel, arguments, count, true, launch);
+    TRY(kdsl_private_launch_prepare(queue, kernel, arguments, count, true, launch));
+    (*launch)->number = ++queue->device->launches_prepared;
+    return KDSL_OK;
 }
 
 const kdsl_variant *kdsl_launch_variant(const kdsl_launch *launch) {
@@ -249,6 +252,7 @@ static kdsl_status dispatch(kdsl_launch *launch, bool finish, void **start, void
                     .function = finish ? launch->code->finish : launch->code->entry,
                     .blocks = finish ? 1 : launch->blocks,
                     .block_size = variant->needs & KDSL_NEEDS_SERIAL ? 1 : threads,
+                    .launch = launch->number,
                     .argument_count = launch->argument_count,
                     .arguments = launch->arguments,
                     .sizes = launch->sizes,

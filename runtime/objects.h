@@ -28,6 +28,7 @@ struct kdsl_device {
     Hardware hardware;
     pthread_mutex_t lock;
     _Atomic(kdsl_kernel *) static_kernels[61]; /* hashed by descriptor, and read without the lock */
+    _Atomic uint64_t launches_prepared;
     Recent recent_code[RECENT_CODE_COUNT];
 };
 

@@ -240,8 +240,13 @@ static kdsl_status event_elapsed(const Hardware *device, void *start, void *end,
 }
 
 static kdsl_status set_and_enqueue(void *queue, const Dispatch *run, cl_event *event) {
-    for (uint32_t i = 0; i < run->argument_count; i++)
-        TRY(CALL(clSetKernelArg, run->function, i, run->sizes[i], run->arguments[i]));
+    uint64_t *set_for = &run->code->set_for[run->function == run->code->finish];
+    if (!run->launch || *set_for != run->launch) {
+        *set_for = 0;
+        for (uint32_t i = 0; i < run->argument_count; i++)
+            TRY(CALL(clSetKernelArg, run->function, i, run->sizes[i], run->arguments[i]));
+        *set_for = run->launch;
+    }
     size_t block_size = run->block_size, threads = run->blocks * block_size;
     return CALL(clEnqueueNDRangeKernel, queue, run->function, 1, NULL, &threads, &block_size, 0,
                 NULL, event);

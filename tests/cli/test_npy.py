@@ -90,6 +90,13 @@ class Reading(CommandTest):
             self.kdsl("run", "bodies.kdsl", "bodies=in.npy", "extra=extra.npy", "-o", "out.npy")
             self.assertSame(np.load("out.npy"), expected)
 
+    def test_a_field_that_is_an_array_of_arrays(self):
+        self.write("k.kdsl", "struct S { float a[2][3]; }; kernel k(S s[1]) { s[0].a[1][0] += 9; }")
+        numbers = np.arange(6, dtype="f4")
+        np.save("s.npy", numbers.view([("a", np.dtype(("f4", (3,))), (2,))]))
+        self.kdsl("run", "k.kdsl", "s=s.npy", "-o", "s=out.npy")
+        self.assertEqual(np.load("out.npy")["a"].tolist(), [[[0, 1, 2], [12, 4, 5]]])
+
     def test_vectors_are_one_more_axis(self):
         self.write(
             "v.kdsl", "kernel k(const float4 p[n], float3 q[n]) over (i < n) { q[i] = p[i].wzy; }"

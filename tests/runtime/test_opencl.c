@@ -107,12 +107,30 @@ TEST(the_flags_of_memory_objects_are_kept_to) {
     kdsl_buffer_free(x), kdsl_buffer_free(view), kdsl_buffer_free(y);
 }
 
+TEST(launches_that_take_turns_keep_their_own_arguments) {
+    kdsl_buffer *x = counting(1, 1);
+    kdsl_kernel *kernel;
+    kdsl_launch *launches[2];
+    assert_ok(kdsl_device_kernel(device, &scale_kernel, &kernel));
+    for (int i = 0; i < 2; i++)
+        assert_ok(kdsl_launch_prepare(
+            queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(x), PASS_INT(2 + i)),
+            &launches[i]));
+    for (int i = 0; i < 4; i++) assert_ok(kdsl_launch_enqueue(launches[i / 2]));
+    assert_ok(
+        kdsl_run(queue, kernel, ARGUMENTS(kdsl_pass_buffer(x), kdsl_pass_buffer(x), PASS_INT(5))));
+    assert_ok(kdsl_launch_enqueue(launches[1]));
+    assert_int_equal(int_at(x, 0), 2 * 2 * 3 * 3 * 5 * 3);
+    kdsl_launch_free(launches[0]), kdsl_launch_free(launches[1]), kdsl_buffer_free(x);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_the_hosts_context_queue_and_memory),
         cmocka_unit_test(memory_objects_are_released),
         cmocka_unit_test(an_out_of_order_queue_is_refused),
         cmocka_unit_test(the_flags_of_memory_objects_are_kept_to),
+        cmocka_unit_test(launches_that_take_turns_keep_their_own_arguments),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);
 }
