@@ -151,6 +151,28 @@ static const Spelling spellings[] = {
     {0},
 };
 
+/* PoCL spends a fifth of a build, and most of one that it has cached, on reading OpenCL's header.
+ * With KDSL_NO_HEADER the runtime has it skip that, so every built-in above must be declared. */
+static const char declarations[] =
+    "#ifdef KDSL_NO_HEADER\n"
+    "#define KDSL_PURE __attribute__((overloadable, const))\n"
+    "#define KDSL_REAL(T) KDSL_PURE T fabs(T), sqrt(T), rsqrt(T), exp2(T), log2(T), floor(T), \\\n"
+    "    ceil(T), trunc(T), rint(T), fmin(T, T), fmax(T, T), copysign(T, T), fma(T, T, T); \\\n"
+    "    KDSL_FROM(T, int) KDSL_FROM(T, uint) KDSL_FROM(T, long) KDSL_FROM(T, ulong)\n"
+    "#define KDSL_FROM(T, W) KDSL_PURE W convert_##W(T), convert_##W##_sat(T);\n"
+    "#define KDSL_ATOMIC(W, P, a) __attribute__((overloadable)) W a##_add(P, W), a##_min(P, W), "
+    "\\\n"
+    "    a##_max(P, W), a##_xchg(P, W), a##_cmpxchg(P, W, W);\n"
+    "#define KDSL_WORD(W, a) KDSL_PURE W min(W, W), max(W, W), mul_hi(W, W), clz(W), popcount(W); "
+    "\\\n"
+    "    KDSL_ATOMIC(W, volatile __global W *, a) KDSL_ATOMIC(W, volatile __local W *, a)\n"
+    "KDSL_WORD(int, atomic) KDSL_WORD(uint, atomic) KDSL_WORD(long, atom) KDSL_WORD(ulong, atom)\n"
+    "KDSL_PURE size_t get_local_id(uint), get_group_id(uint), get_num_groups(uint);\n"
+    "KDSL_PURE uint get_work_dim(void);\n"
+    "KDSL_PURE long upsample(int, uint);\n"
+    "KDSL_REAL(float)\n"
+    "#endif\n";
+
 const Target opencl_target = {
     .name = "OpenCL C 1.2",
     .lanes = 1,
@@ -192,6 +214,7 @@ const Target opencl_target = {
     .zero = "{0}",
     .preamble = "#pragma OPENCL FP_CONTRACT OFF\n",
     .doubles_preamble = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    .serial_preambles = {declarations, "#ifdef KDSL_NO_HEADER\nKDSL_REAL(double)\n#endif\n"},
     .printing_preamble = "#pragma clang diagnostic ignored \"-Wformat\" // PoCL needs %lg\n",
     .spellings = spellings,
 };

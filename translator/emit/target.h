@@ -63,8 +63,9 @@ typedef struct {
     const char *aggregate;             /* the format of a type before its braces */
     const char *zero;                  /* the initialiser of anything */
     const char *preamble, *doubles_preamble;
-    const char *printing_preamble; /* if a source with doubles needs one to print them */
-    const Spelling *spellings;     /* these go before the common ones; the last has no text */
+    const char *serial_preambles[2]; /* for a serial variant on its own; the second for doubles */
+    const char *printing_preamble;   /* if a source with doubles needs one to print them */
+    const Spelling *spellings;       /* these go before the common ones; the last has no text */
 } Target;
 
 extern const Target cuda_target, opencl_target;
