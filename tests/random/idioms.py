@@ -10,7 +10,7 @@ import values
 from tree import Variable, binary, cast, load, named
 from values import INT, LONG
 
-MOST_STRIDE, MOST_REACH = 3, 8
+MOST_REACH = 8
 
 
 def flat(indices, extents):
@@ -27,7 +27,7 @@ def flat(indices, extents):
 
 def reader(case, scope):
     """Gives a function that reads the case's line, this far on from the item's own place."""
-    order, stride = scope.pick([1, 1, -1]), scope.pick([1, 1, 2, MOST_STRIDE])
+    order, stride = scope.pick([1, 1, -1]), scope.pick([1, case.stride, case.stride])
     axes = slice(scope.between(0, len(case.indices) - 1) * scope.chance(0.3), None)
 
     def read(*distances):
@@ -51,7 +51,9 @@ def neighbours(case, scope):
 def gathering_loop(case, scope):
     total = Variable(scope.unique_name("sum"), case.line.type.parts[0], writable=True)
     counter = Variable(scope.unique_name("k"), scope.pick([INT, LONG]))
-    end = scope.pick([load(named(case.width)), tree.constant(INT, scope.between(2, MOST_REACH))])
+    end = load(named(case.width))
+    if scope.chance(0.3):
+        end = tree.constant(INT, scope.between(2, MOST_REACH))
 
     def fold(old, new):
         return values.combined(total.type, "-", new, old)

@@ -72,8 +72,8 @@ class Case:
 
         made = [self.make_shared_writes(scope) for _ in self.shared[1:] if scope.chance(0.7)]
         if self.is_straight:  # which lets a thread take several items at once
-            scope.nesting, scope.jumps, size = 0, frozenset(), scope.between(1, 3)
-            made += [scope.pick(idioms.READING)(self, scope) for _ in range(scope.between(0, 2))]
+            scope.nesting, scope.jumps, size = 0, frozenset(), scope.between(0, 3)
+            made += [scope.pick(idioms.READING)(self, scope) for _ in range(3 - size)]
             made += [statements.note(scope, v) for v in scope.variables[::-1][: len(made)]]
         made += statements.statements(scope, size)
         if self.group_shape:  # after the last barrier, any item may return
@@ -155,14 +155,16 @@ class Case:
             scope.variables.remove(scope.trace)
         for _ in range(scope.between(1, 3) * (not self.has_probes)):
             self.add_output(scope.unique_name("out"), scope.storage_type())
-        count = scope.between(0, 3)
+        count = scope.pick([0, 0, 1, 2, 3])
         self.totals = [Total(scope, f"total{k}", scope.chance(0.5)) for k in range(count)]
         scope.extras += [(1.5, total.contribution) for total in self.totals]
 
     def make_line(self):
         """An array that is long enough for whatever an idiom reads, and that nothing else does."""
         element = self.scope.pick([FLOAT, INT, complex_of(FLOAT), vector_of(INT, 2), LONG])
-        length = math.prod(self.shape + self.group_shape) * idioms.MOST_STRIDE + idioms.MOST_REACH
+        count = math.prod(self.shape + self.group_shape)
+        self.stride = self.scope.pick([2, 3, 9, 9] if count < 300 else [2])
+        length = count * self.stride + idioms.MOST_REACH
         self.line = Variable("line", array_of(element, "length"))
         self.inputs[self.line] = [self.scope.data(element) for _ in range(length)]
         self.parameters.append(self.line)

@@ -15,7 +15,7 @@ import statements
 import tree
 from values import CHAR, INT, LONG, SHORT, UCHAR, UINT, USHORT, Unfit
 
-MAX_SPAN = 200
+MAX_SPAN = 255
 ROOM = 40  # for the other launch probes, whose conditions must not hide that of the one on trial
 
 
@@ -43,7 +43,8 @@ class Probe:
 
     def record(self, value):
         self.seen.add(value)
-        if max(self.seen) - min(self.seen) > MAX_SPAN or abs(value) > 2**62:
+        is_too_wide = self.kind != "divisor" and max(self.seen) - min(self.seen) > MAX_SPAN
+        if is_too_wide or abs(value) > 2**62:
             raise Unfit
         return value
 

@@ -43,7 +43,20 @@ def signed(scope, subject, probe):
     other = expressions.small_as(scope.but(depth=0), LONG)
     if expressions.is_constant(other) or scope.chance(0.5):
         other = scope.literal(LONG, scope.pick([2, 3, 5, -3]))
-    return probe(binary(LONG, scope.pick([*DIVISIONS, "*", "&", "|"]), value, other))
+    return probe(binary(LONG, scope.pick([*DIVISIONS, "*", "*", "&", "|"]), value, other))
+
+
+def wrapped(scope, subject, types):
+    """A conversion that wraps for some items only."""
+    type = scope.pick(types)
+    edge = scope.pick([type.lowest - 2, type.highest - 2])
+    return cast(
+        type, binary(LONG, "+", cast(LONG, load(named(subject))), scope.literal(LONG, edge))
+    )
+
+
+def wrapping(scope, subject, probe):
+    return probe(wrapped(scope, subject, [CHAR, UCHAR, CHAR, UCHAR, INT, UINT]))
 
 
 def guarded(outer, subject, probe):
@@ -55,10 +68,11 @@ def guarded(outer, subject, probe):
     def comparison():
         sides = [varying(scope, subject, scope.chance(0.3)), expressions.small(scope)]
         if scope.chance(0.15):
-            sides[0] = cast(scope.pick([CHAR, UCHAR, INT, UINT]), sides[0])
-        if scope.chance(0.4):
-            sides[1] = scope.literal(sides[0].type, scope.pick([0, 0, 1, 2, 3, 4, 5]))
+            sides[0] = wrapped(scope, subject, [CHAR, UCHAR, INT, UINT])
         relation = scope.pick([*COMPARISONS, "!="])
+        if scope.chance(0.5):
+            number = 0 if relation == "!=" else scope.between(0, 5)
+            sides[1] = scope.literal(sides[0].type, number)
         return expressions.compared(relation, *sides[:: scope.pick([1, -1])])
 
     test = comparison()
@@ -89,6 +103,22 @@ def looped(outer, _, probe):
     return tree.sequence([tree.declaration(turns), loop])
 
 
+def astray(outer, _, probe):
+    """Of a counter that is added to and yet falls: it wraps, or its stride is negative."""
+    scope = outer.divergent()
+    counter, by = (tree.Variable(scope.unique_name(stem), INT) for stem in ("k", "by"))
+    first = scope.pick([INT.highest - 1, scope.between(0, 5)])
+    unknown = expressions.small_as(scope.but(depth=0), INT)
+    stride = binary(INT, "|", unknown, scope.literal(INT, -2))  # -2 or -1
+    last = first - 4
+    if first > 5:
+        stride, last = tree.constant(INT, 1), INT.lowest + 2
+    ends = [tree.constant(INT, end) for end in (first, last)]
+    parts = statements.counter_parts(counter, ends[0], "!=", ends[1], "+", load(named(by)))
+    parts["body"] = tree.block([probe(load(named(counter)))])
+    return tree.sequence([tree.declaration(by, stride), tree.loop("for (@; @; @) @", parts)])
+
+
 def moved_once(scope, counter, turns):
     is_first = expressions.compared("==", statements.counting(turns), scope.literal(INT, 0))
     name = scope.pick("+-")
@@ -96,4 +126,12 @@ def moved_once(scope, counter, turns):
     return tree.branch(is_first, tree.block([tree.effect(tree.assign(named(counter), moved))]))
 
 
-RULES = [(6, plain), (7, guarded), (3, looped), (2, related), (2, signed)]
+RULES = [
+    (6, plain),
+    (7, guarded),
+    (3, looped),
+    (2, related),
+    (2, signed),
+    (1, wrapping),
+    (1, astray),
+]
