@@ -11,6 +11,7 @@ typedef struct {
 
 typedef struct {
     const char *device, *source;
+    bool is_once; /* from file to file, so a CPU can work on the arrays where they are */
     size_t grid[2], block;
     Bytes arrays[MOST_ARRAYS]; /* the last is the output */
     int counts[MOST_ARRAYS];

@@ -37,9 +37,10 @@ static void prepare(Job *job) {
     check(clBuildProgram(program, 1, &device, type & CL_DEVICE_TYPE_CPU ? "-w -DON_CPU" : "-w",
                          NULL, NULL));
     kernel = clCreateKernel(program, "peer", NULL);
+    bool is_in_place = job->is_once && (type & CL_DEVICE_TYPE_CPU);
+    cl_mem_flags flags = is_in_place ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
     for (unsigned k = 0; k < job->array_count; k++) {
-        buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, job->arrays[k].size,
-                                job->arrays[k].data, NULL);
+        buffer = clCreateBuffer(context, flags, job->arrays[k].size, job->arrays[k].data, NULL);
         check(clSetKernelArg(kernel, k, sizeof(cl_mem), &buffer));
     }
     for (unsigned k = 0; k < job->count_count; k++)

@@ -62,7 +62,11 @@ def on_openmp(_: Any, words: list[str], arrays: list[Any], counts: list[Any]) ->
     return lambda: peer(*arguments), arrays[-1].copy
 
 
-HOSTS = {"cuda": ("cupy", on_cuda), "opencl": ("pyopencl", on_opencl), "openmp": ("ctypes", on_openmp)}
+HOSTS = {
+    "cuda": ("cupy", on_cuda),
+    "opencl": ("pyopencl", on_opencl),
+    "openmp": ("ctypes", on_openmp),
+}
 
 
 def main(budget: float, words: list[str]) -> None:

@@ -8,6 +8,7 @@ The command is timed as a whole process, from file to file, beside the peer's ow
 """
 
 import argparse
+import math
 import os
 import shutil
 import subprocess
@@ -23,7 +24,8 @@ from cases import PROGRAMS, Case, make_case, verify
 HERE = Path(__file__).resolve().parent
 INTERFACES = ["command", "launcher", "jit", "python"]
 MEASURES = ["cold", "warm", "launch"]
-SECONDS = {"tiny": 0.05, "large": 0.25}  # of launches, in each round
+TURNS_IN_A_ROUND = 3  # the first is cold
+SECONDS = {"tiny": 0.03, "large": 0.12}  # of launches, in each warm turn
 CACHES = ["KDSL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "XDG_CACHE_HOME"]
 
 
@@ -70,7 +72,7 @@ class Trial:
         values = [f"{name}={name}.npy" for name in case.inputs]
         commands: dict[str, list[object]] = {
             "command": [self.build / "kdsl", "run", source, *values, "-o"],
-            "command peer": [hosts / "peer_host", 0, *peer],
+            "command peer": [hosts / "peer_host", "once", *peer],
             "launcher": [hosts / "kdsl_host", seconds, self.program, *self.files],
             "jit": [hosts / "kdsl_host", seconds, source, *self.files],
             "peer": [hosts / "peer_host", seconds, *peer],
@@ -98,17 +100,19 @@ class Trial:
 
     def race(self, contenders: list[str], rounds: int) -> dict[str, dict[str, float]]:
         """Each contender's least time over the rounds, by measure. The first is a peer."""
-        times: dict[str, list[tuple[float, ...]]] = {contender: [] for contender in contenders}
-        for _ in range(rounds):
-            for contender in contenders:
-                shutil.rmtree(contender, ignore_errors=True)
-                os.mkdir(contender)
-                cold = self.run(contender, 0)[0]
-                times[contender].append((cold, *self.run(contender, SECONDS[self.size])))
-        return {
-            contender: dict(zip(MEASURES, map(min, zip(*samples, strict=True)), strict=True))
-            for contender, samples in times.items()
-        }
+        times = {contender: dict.fromkeys(MEASURES, math.inf) for contender in contenders}
+        for turn in range(TURNS_IN_A_ROUND * rounds):
+            for contender, least in times.items():
+                if turn % TURNS_IN_A_ROUND == 0:
+                    shutil.rmtree(contender, ignore_errors=True)
+                    os.mkdir(contender)
+                    found = {"cold": self.run(contender, 0)[0]}
+                else:
+                    found = dict(
+                        zip(MEASURES[1:], self.run(contender, SECONDS[self.size]), strict=True)
+                    )
+                least.update({measure: min(ms, least[measure]) for measure, ms in found.items()})
+        return times
 
 
 def peer_of(interface: str) -> str:
@@ -133,7 +137,9 @@ def compare(trial: Trial, interfaces: list[str], rounds: int) -> list[tuple[str,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("build", type=Path, help="with the benchmarks and the Python package")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
     parser.add_argument("--sizes", nargs="+", choices=SECONDS, default=list(SECONDS))
