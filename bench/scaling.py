@@ -200,7 +200,10 @@ def compiling(shape: Shape) -> Callable[[int], list[str]]:
 
 
 def cost(command: list[str], may_fail: bool) -> tuple[float, float]:
-    """Processor seconds, and the most memory held, in megabytes."""
+    """Seconds in user mode, and the most memory held, in megabytes.
+
+    The system's time goes into supplying that memory, and in a virtual machine it varies tenfold.
+    """
     timed = ["/usr/bin/time", "--format=%M", "--output=memory", *command]
     with Path("log").open("w") as log:
         process = subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=log)
@@ -208,7 +211,7 @@ def cost(command: list[str], may_fail: bool) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != may_fail:
         raise SystemExit(Path("log").read_text()[:1000])
-    return usage.ru_utime + usage.ru_stime, int(Path("memory").read_text().split()[-1]) / 1024
+    return usage.ru_utime, int(Path("memory").read_text().split()[-1]) / 1024
 
 
 def instructions(command: list[str], may_fail: bool) -> float:
@@ -225,7 +228,7 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(shapes))
     parser.add_argument("--runs", type=int, default=3, help="of which the cheapest counts")
     parser.add_argument("--instructions", action="store_true", help="in place of time, by Valgrind")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     unit = "G instructions" if options.instructions else "s"
 
     with tempfile.TemporaryDirectory() as folder:
@@ -235,11 +238,13 @@ def main() -> None:
             times, memories = [], []
             for size in 1, n, 10 * n:
                 run = [options.kdsl, *arguments(size)], name == "errors"
+                if name in DATA:
+                    cost(*run)  # builds the kernel
                 costs = [cost(*run) for _ in range(options.runs)]
                 times.append(instructions(*run) if options.instructions else min(costs)[0])
                 memories.append(min(memory for _, memory in costs))
             for what, (least, small, large), measure, floor in (
-                ("time", times, unit, 0.002),
+                ("time", times, unit, 0.004),  # a tick of the clock
                 ("memory", memories, "MB", 2),  # the arena grows in steps of this size
             ):
                 ratio = (large - least) / max(small - least, floor)
