@@ -6,7 +6,7 @@ set(parts npy_read.c npy_write.c paths.c process.c table.c value_parse.c value_p
     host/constants.c host/header.c host/launchers.c host/manifest.c host/spelling.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 add_library(fuzz_command STATIC command.c ${parts})
-set(renamed exit calloc mmap fopen fclose access
+set(renamed exit calloc mmap fopen fclose access tsearch
     require) # which the translator has too
 list(TRANSFORM renamed REPLACE ".+" "\\0=command_\\0")
 set_source_files_properties(${parts} PROPERTIES COMPILE_DEFINITIONS "${renamed}")

@@ -2,20 +2,39 @@
 #include "command.h"
 
 #include <errno.h>
+#include <search.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 
 /* Through a pipe, a .npy file's size is not known, and pages are reserved for what it claims. */
 enum { MAX_MAPPING = 1 << 24 };
 
+typedef struct {
+    void **items;
+    size_t count, capacity;
+} Pointers;
+
 static struct {
     jmp_buf ending;
-    void **blocks;
-    size_t block_count, capacity;
+    Pointers blocks, tree_roots;
     const void *file_bytes;
     size_t file_size;
     FILE *open_file;
 } process;
+
+static void *push(Pointers *list, void *pointer) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        void **larger = realloc((void *)list->items, list->capacity * sizeof *larger);
+        EXPECT(larger);
+        list->items = larger;
+    }
+    return list->items[list->count++] = pointer;
+}
+
+static void leave_key(void *key) {
+    (void)key;
+}
 
 bool run_as_command(void (*work)(const char *data, size_t size), const uint8_t *data, size_t size) {
     volatile bool has_returned = false;
@@ -24,7 +43,9 @@ bool run_as_command(void (*work)(const char *data, size_t size), const uint8_t *
         has_returned = true;
     }
     if (process.open_file) command_fclose(process.open_file);
-    while (process.block_count) free(process.blocks[--process.block_count]);
+    while (process.tree_roots.count)
+        tdestroy(*(void **)process.tree_roots.items[--process.tree_roots.count], leave_key);
+    while (process.blocks.count) free(process.blocks.items[--process.blocks.count]);
     set_only_file(NULL, 0);
     return has_returned;
 }
@@ -46,13 +67,7 @@ void command_exit(int status) {
 }
 
 void *command_calloc(size_t count, size_t size) {
-    if (process.block_count == process.capacity) {
-        process.capacity = 2 * process.capacity + 64;
-        void **larger = realloc((void *)process.blocks, process.capacity * sizeof *larger);
-        EXPECT(larger);
-        process.blocks = larger;
-    }
-    return process.blocks[process.block_count++] = calloc(count, size);
+    return push(&process.blocks, calloc(count, size));
 }
 
 void *command_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
@@ -68,6 +83,11 @@ FILE *command_fopen(const char *path, const char *mode) {
 int command_fclose(FILE *file) {
     if (file == process.open_file) process.open_file = NULL;
     return fclose(file);
+}
+
+void *command_tsearch(const void *key, void **root, int (*compare)(const void *, const void *)) {
+    if (!*root) push(&process.tree_roots, (void *)root);
+    return tsearch(key, root, compare);
 }
 
 int command_access(const char *path, int mode) {

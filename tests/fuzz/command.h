@@ -23,5 +23,6 @@ void *command_mmap(void *address, size_t size, int protection, int flags, int fi
 FILE *command_fopen(const char *path, const char *mode);
 int command_fclose(FILE *file);
 int command_access(const char *path, int mode);
+void *command_tsearch(const void *key, void **root, int (*compare)(const void *, const void *));
 
 #endif

@@ -5,7 +5,8 @@
 #include "idle_device.h"
 #include "objects.h"
 
-enum { SIZE_OFFSET = 16, DIGEST_OFFSET = 24, HEADER_SIZE = 40, MAX_ARGUMENTS = 32 };
+enum { SIZE_OFFSET = 16, DIGEST_OFFSET = 24, HEADER_SIZE = 40 };
+enum { MAX_ARGUMENTS = 32, MAX_VALUE_SIZE = 1 << 13 }; /* that we make up */
 
 /* Without this, hardly a change would get past the checksum. */
 static void seal(uint8_t *bytes, uint64_t size) {
@@ -32,13 +33,17 @@ static void launch(kdsl_queue *queue, kdsl_kernel *kernel, int64_t extent) {
     const kdsl_kernel_descriptor *descriptor = kernel->descriptor;
     kdsl_argument arguments[MAX_ARGUMENTS] = {0};
     size_t count = descriptor->parameter_count;
+    for (uint32_t i = 0; i < count; i++) {
+        const kdsl_parameter *parameter = &descriptor->parameters[i];
+        inspect_type(parameter->type);
+        if (parameter->role == KDSL_BY_VALUE && parameter->type->size > MAX_VALUE_SIZE) return;
+    }
     if (count + descriptor->extent_count > MAX_ARGUMENTS) return;
     for (uint32_t i = 0; i < descriptor->extent_count; i++)
         arguments[count++] = kdsl_pass_extent(descriptor->extent_names[i], extent);
     for (uint32_t i = 0; i < descriptor->parameter_count; i++) {
         const kdsl_type *type = descriptor->parameters[i].type;
-        inspect_type(type);
-        if (descriptor->parameters[i].role != KDSL_BY_VALUE || type->size > 1 << 16) continue;
+        if (descriptor->parameters[i].role != KDSL_BY_VALUE) continue;
         arguments[i] =
             kdsl_pass_value(type->kind, memset(malloc(type->size), 0, type->size), type->size);
         for (uint32_t at = 0; at < type->size; at += 4) ((uint8_t *)arguments[i].value)[at] = 2;
