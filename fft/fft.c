@@ -132,22 +132,24 @@ static kdsl_status add_real(kdsl_fft *fft, unsigned axes, uint32_t halved) {
     Array from = fft->ends[FROM], to = fft->ends[TO];
     Array signal = fft->is_inverse ? to : from, half = fft->is_inverse ? from : to;
     Array work = {WORK, half.kind, signal.shape};
-    bool is_even = signal.shape.extents[halved] % 2 == 0;
-    if (is_even) work.shape.extents[halved] /= 2;
+    bool is_packed = signal.shape.extents[halved] % 2 == 0 &&
+                     product(&signal.shape, halved + 1, signal.shape.rank) == 1;
+    if (is_packed) work.shape.extents[halved] /= 2;
+    Array as_complex = {is_packed ? signal.store : WORK, work.kind, work.shape};
     unsigned others = axes & ~(1U << halved);
     if (!fft->is_inverse) {
-        TRY(add_along(fft, is_even ? "pack" : "widen", work, signal, halved));
-        TRY(add_complex(fft, work, work, 1U << halved));
-        TRY(add_along(fft, is_even ? "untangle" : "resize", half, work, halved));
+        if (!is_packed) TRY(add_kernel(fft, "widen", flat(work), flat(signal)));
+        TRY(add_complex(fft, work, as_complex, 1U << halved));
+        TRY(add_along(fft, is_packed ? "untangle" : "resize", half, work, halved));
         return add_complex(fft, half, half, others);
     }
     if (others) {
         half.store = HALF;
         TRY(add_complex(fft, half, from, others));
     }
-    TRY(add_along(fft, is_even ? "tangle" : "resize", work, half, halved));
-    TRY(add_complex(fft, work, work, 1U << halved));
-    return add_along(fft, is_even ? "unpack" : "narrow", signal, work, halved);
+    TRY(add_along(fft, is_packed ? "tangle" : "resize", work, half, halved));
+    TRY(add_complex(fft, as_complex, work, 1U << halved));
+    return is_packed ? KDSL_OK : add_kernel(fft, "narrow", flat(signal), flat(work));
 }
 
 static kdsl_status check_axes(const kdsl_shape *shape, const int *axes, size_t count,

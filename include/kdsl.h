@@ -512,7 +512,8 @@ KDSL_API kdsl_status kdsl_fft_create(kdsl_queue *queue, kdsl_direction direction
                                      kdsl_fft **fft);
 
 /** Enqueues the transform, any number of times. `to` may be `from` if the signal is complex;
- * otherwise the two must not overlap, and `from` is left as it is. */
+ * otherwise the two must not overlap, and `from` is left as it is. On CUDA each must start on a
+ * multiple of a complex number's size. */
 KDSL_API kdsl_status kdsl_fft_run(kdsl_fft *fft, kdsl_buffer *to, kdsl_buffer *from);
 
 /** Waits for the queue and frees the plan. */

@@ -131,8 +131,8 @@ TEST(each_kind_of_plan_is_right) {
     check((Case){KDSL_CDOUBLE, KDSL_SHAPE(2, 37), 1, {-1}});
     check((Case){KDSL_CFLOAT, KDSL_SHAPE(3, 4, 1, 5), 2, {1, 0}, .in_place = true});
     check((Case){KDSL_FLOAT, KDSL_SHAPE(5, 2, 4), 2, {2, 0}});
-    check((Case){KDSL_FLOAT, KDSL_SHAPE(3, 10, 2), 1, {1}});
-    check((Case){KDSL_FLOAT, KDSL_SHAPE(2), 1, {0}});
+    check((Case){KDSL_FLOAT, KDSL_SHAPE(3, 10), 1, {1}});
+    check((Case){KDSL_FLOAT, KDSL_SHAPE(1, 2), 2, {0, 1}});
     check((Case){KDSL_CFLOAT, KDSL_SHAPE(3, 1), 1, {1}});
 }
 
