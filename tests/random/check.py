@@ -7,9 +7,10 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import count, islice
 from pathlib import Path
 
-from kernels import Case
+from kernels import FAMILIES, Case, family_of
 from values import Unfit
 from writing import MAIN, files
 
@@ -110,6 +111,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--size", type=int, default=14, help="statements at a kernel's top level")
+    parser.add_argument("--family", choices=FAMILIES, help="pass over the seeds of the others")
     parser.add_argument("--reduce", action="store_true", help="shrink the programs that fail")
     parser.add_argument("--folder", type=Path, default="build/random", help="where those are kept")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="the runner, without its file")
@@ -117,7 +119,8 @@ def main():
     if not options.command:
         parser.error("give the command that runs a test file")
 
-    seeds, outcomes = range(options.first, options.first + options.count), Counter()
+    wanted = (seed for seed in count(options.first) if options.family in (None, family_of(seed)))
+    seeds, outcomes = list(islice(wanted, options.count)), Counter()
     for start in range(0, len(seeds), BATCH):
         outcomes += check([Case(seed, options.size) for seed in seeds[start:][:BATCH]], options)
     print("Programs:", ", ".join(f"{outcomes[o]} {o}" for o in ("passed", "failed", "skipped")))

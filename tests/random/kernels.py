@@ -40,13 +40,17 @@ LARGE_SHAPES = [[270], [2, 140], [90, 3], [2, 45, 3], [23, 47]]
 GROUP_SHAPES = [[1], [3], [4], [8], [8], [2, 3], [32], [33], [4, 8], [64]]
 
 
+def family_of(seed):
+    return FAMILIES[seed % len(FAMILIES)]
+
+
 def mentioned(things, text):
     return [thing for thing in things if re.search(rf"\b{thing.name}\b", text)]
 
 
 class Case:
     def __init__(self, seed, size):
-        self.seed, self.family = seed, FAMILIES[seed % len(FAMILIES)]
+        self.seed, self.family = seed, family_of(seed)
         self.has_probes = self.family in ("proof", "launch")
         random = Random(seed)
         self.program = Program(random, [FLOAT, DOUBLE][: random.choice([1, 2, 2])])
