@@ -1,5 +1,8 @@
 file(GLOB regressions CONFIGURE_DEPENDS ../language/regressions/*.kdsl)
 kdsl_add_source_tests(language.regressions ${regressions})
+# PoCL's compiler may hide a stray access in a serial variant, where Oclgrind reports it.
+kdsl_add_device_test(language.done_once DEVICES oclgrind
+    COMMAND kdsl_runner --serial ${CMAKE_CURRENT_SOURCE_DIR}/../language/regressions/done_once.kdsl)
 
 set(check ${KDSL_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py
     --folder ${PROJECT_BINARY_DIR}/random)

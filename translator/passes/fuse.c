@@ -24,9 +24,9 @@ static Instr *fuse(Builder *builder, const Instr *products, bool is_negated, Ins
 
 /* What is fusable depends on what was expanded, and that on the device. */
 static Instr *copy_unfused(Rewriter *rewriter, Instr *old) {
-    Instr *new = copy_instr(rewriter, old);
-    if (new &&new->op == OP_MULTIPLY && type_is(new->type, REALS)) new->flags |= UNFUSED;
-    return new;
+    Instr *copy = copy_instr(rewriter, old);
+    if (copy && copy->op == OP_MULTIPLY && type_is(copy->type, REALS)) copy->flags |= UNFUSED;
+    return copy;
 }
 
 static Instr *replace(Rewriter *rewriter, Instr *old) {

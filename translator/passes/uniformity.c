@@ -16,7 +16,8 @@ typedef struct {
     unsigned first_axis;
 } Analysis;
 
-/* Why only some items may be at some point: a condition or a jump, and how far out it matters. */
+/* Why only some items may be at some point: a branch, a loop's test or a jump, and how far out it
+ * matters. It is never a branch's condition, which two branches can share. */
 typedef struct {
     const Instr *cause;
     unsigned depth; /* of the outermost construct that a divergent jump goes to */
@@ -45,16 +46,6 @@ static bool operand_differs(Instr *operand) {
     return others_write_it || is_divergent(operand);
 }
 
-/* Whether nothing has been written since the last barrier, so that all read the same. */
-static bool follows_barrier(const Instr *load) {
-    enum { FURTHEST = 64 };
-    const Instr *instr = load->previous;
-    for (unsigned k = 0; k < FURTHEST && instr && !instr->blocks && !(effects_of(instr) & WRITES);
-         k++)
-        instr = instr->previous;
-    return instr && instr->op == OP_BARRIER;
-}
-
 static bool is_one_place(const Instr *reference) {
     for (; reference->op == OP_ELEMENT || reference->op == OP_MEMBER;
          reference = reference->operands[0])
@@ -62,7 +53,9 @@ static bool is_one_place(const Instr *reference) {
     return true;
 }
 
-static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
+/* If nothing has been written since a barrier, all who read one place read the same. */
+static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause,
+                        bool follows_barrier) {
     bool differs = effects_of(instr) & VARIES;
     bool is_address = instr->op == OP_ELEMENT || instr->op == OP_MEMBER;
     for (unsigned k = is_address; k < instr->count; k++)
@@ -73,7 +66,7 @@ static void visit_value(Analysis *analysis, Instr *instr, const Instr *cause) {
     if (!analysis->is_checking && !analysis->lowering->is_fast && instr->op == OP_LOAD)
         differs |= instr->operands[0]->space == SPACE_GLOBAL;
     if (!analysis->is_checking && instr->op == OP_LOAD && instr->operands[0]->space == SPACE_SHARED)
-        differs = !is_one_place(instr->operands[0]) || !follows_barrier(instr);
+        differs = !is_one_place(instr->operands[0]) || !follows_barrier;
     if (!analysis->is_checking && instr->op == OP_INDEX)
         differs = instr->index >= analysis->first_axis;
     if (instr->op == OP_GROUP) differs = !(instr->flags & IS_UNIFORM);
@@ -108,7 +101,7 @@ static void check_collective(const Analysis *analysis, const Instr *instr, const
             context, instr->span,
             "%s must be under uniform control, but some items of the group may not reach this one",
             what);
-        note_at(context, cause->span, "%s",
+        note_at(context, (cause->op == OP_IF ? cause->operands[0] : cause)->span, "%s",
                 op_info[cause->op].effects & JUMPS ? "some items may leave here"
                                                    : "this can differ between them");
     }
@@ -205,6 +198,7 @@ static Divergence visit_jump(Instr *jump, const Instr *cause) {
 static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cause,
                               unsigned depth) {
     Divergence escape = {NULL, UINT_MAX};
+    bool follows_barrier = false;
     FOR_INSTRS (instr, block) {
         Divergence inner = {NULL, UINT_MAX};
         instr->id = depth;
@@ -216,14 +210,15 @@ static Divergence visit_block(Analysis *analysis, Block *block, const Instr *cau
             bool splits = instr->op == OP_IF && is_divergent(instr->operands[0]);
             if (splits && !(instr->flags & IS_UNIFORM)) instr->mark = DIVERGENT;
             for (unsigned k = 0; k < block_count(instr); k++)
-                inner =
-                    outermost(inner, visit_block(analysis, &instr->blocks[k],
-                                                 splits ? instr->operands[0] : cause, depth + 2));
+                inner = outermost(inner, visit_block(analysis, &instr->blocks[k],
+                                                     splits ? instr : cause, depth + 2));
         } else if (effects_of(instr) & JUMPS) {
             inner = visit_jump(instr, cause);
         } else {
-            visit_value(analysis, instr, cause);
+            visit_value(analysis, instr, cause, follows_barrier);
         }
+        if (instr->blocks || (effects_of(instr) & WRITES))
+            follows_barrier = instr->op == OP_BARRIER;
         if (inner.depth >= depth) continue;
         escape = outermost(escape, inner);
         cause = inner.cause;

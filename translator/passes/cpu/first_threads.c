@@ -85,7 +85,7 @@ static Instr *start_of_strided(Context *context, const Instr *loop) {
 /* `if (t < end)` or `if (t == 0)`, where that does not cut a stretch short. */
 static bool is_for_first_threads(const Instr *branch) {
     const Instr *test = branch->operands[0];
-    if (test->op != OP_LESS && test->op != OP_EQUAL) return false;
+    if ((branch->flags & IS_UNIFORM) || (test->op != OP_LESS && test->op != OP_EQUAL)) return false;
     return is_thread(test->operands[0]) && !is_divergent(test->operands[1]) &&
            (test->op == OP_LESS || is_integer_constant(test->operands[1], 0)) &&
            (!branch->next || branch->next->op == OP_BARRIER) && !branch->blocks[ELSE_BLOCK].first &&

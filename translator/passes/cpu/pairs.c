@@ -36,7 +36,7 @@ static bool is_masked(const Instr *instr) {
     const Instr *owner = instr->parent->owner;
     while (owner && !(owner->op == OP_IF && (owner->flags & IS_UNIFORM)))
         owner = owner->parent->owner;
-    return !is_reached_by_all(instr) && !(owner && instr->copy == owner->operands[0]);
+    return !is_reached_by_all(instr) && !(owner && instr->copy == owner);
 }
 
 static bool is_scattered(const Lowering *lowering, const Instr *access) {

@@ -302,7 +302,7 @@ static void cut_branch(Serialiser *serialiser, Instr *branch) {
         return;
     }
     Block *outer = builder->block;
-    Instr *new = branch->mark &DIVERGES ? NULL : BUILD(builder, IF, copy_of(condition));
+    Instr *new = (branch->mark & DIVERGES) ? NULL : BUILD(builder, IF, copy_of(condition));
     for (unsigned side = 0; side < 2; side++) {
         if (!branch->blocks[side].first) continue;
         Region region = {0};
@@ -361,18 +361,6 @@ static void copy_cut(Serialiser *serialiser, Instr *cut) {
         /* fall through */
     default: copy_once(serialiser, cut);
     }
-}
-
-static bool loses_threads_by(const Instr *instr) {
-    return (effects_of(instr) & JUMPS) && (instr->mark & DIVERGES);
-}
-
-/* Whether single threads can jump out of `instr`, or by it. */
-static bool loses_threads(const Instr *instr) {
-    for (unsigned k = 0; k < block_count(instr); k++)
-        FOR_EACH (inner, &instr->blocks[k])
-            if (loses_threads_by(inner) && !is_inside(inner->target, instr)) return true;
-    return loses_threads_by(instr);
 }
 
 static void cut_block(Serialiser *serialiser, const Block *block) {

@@ -24,6 +24,9 @@ void find_stretches(const Lowering *lowering, Function *function);
 /* Whether this side of a branch is one stretch, whatever it holds, and is not vectorised. */
 bool is_uncut(const Instr *branch, unsigned side);
 
+/* Whether single threads can jump out of `instr`, or by it. */
+bool loses_threads(const Instr *instr);
+
 /* thread_storage.c. Each part of what the threads keep has its own array, so that the values of
  * neighbouring threads are neighbours in memory. */
 typedef struct {

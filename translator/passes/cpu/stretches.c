@@ -4,12 +4,11 @@
 enum { MOST_RECOMPUTED = 16 }; /* operations; `uses` counts them */
 
 bool is_cold(const Instr *branch) {
-    if (branch->op != OP_IF || !(branch->mark & DIVERGES) ||
-        (block_effects(&branch->blocks[THEN]) & COLLECTIVE))
-        return false;
+    if (branch->op != OP_IF || !(branch->mark & DIVERGES)) return false;
     const Instr *first = branch->blocks[THEN].first;
     while (first && first->op != OP_FAULT) first = first->next;
-    return first || is_guard(branch->operands[0], true);
+    return (first || is_guard(branch->operands[0], true)) &&
+           !(block_effects(&branch->blocks[THEN]) & COLLECTIVE);
 }
 
 bool is_uncut(const Instr *branch, unsigned side) {
@@ -36,6 +35,26 @@ static bool is_done_once(const Instr *instr) {
     if (instr->op == OP_VARIABLE) return instr->space == SPACE_PRIVATE && !(instr->mark & DIVERGES);
     return !instr->space && !instr->blocks && !(instr->mark & DIVERGES) &&
            !(effects_of(instr) & OBSERVABLE);
+}
+
+static bool loses_threads_by(const Instr *instr) {
+    return (effects_of(instr) & JUMPS) && (instr->mark & DIVERGES);
+}
+
+bool loses_threads(const Instr *instr) {
+    for (unsigned k = 0; k < block_count(instr); k++)
+        FOR_EACH (inner, &instr->blocks[k])
+            if (loses_threads_by(inner) && !is_inside(inner->target, instr)) return true;
+    return loses_threads_by(instr);
+}
+
+/* Whether it may be safe only for threads that get this far, as `x[k]` is after
+ * `if (t + k >= n) break`. */
+static bool needs_a_thread(const Instr *instr) {
+    if (instr->op == OP_LOAD) return instr->operands[0]->op != OP_VARIABLE;
+    if (instr->op == OP_CALL) return effects_of(instr) & LOOPS;
+    return is_division(instr->op) && type_is(instr->type, WORDS) &&
+           !is_constant(instr->operands[1]);
 }
 
 /* A reference cannot be kept, and an index that is computed again is seen to be contiguous. */
@@ -79,18 +98,19 @@ static void note_uses(Instr *instr, bool is_vectorised) {
 typedef enum { OUTSIDE, IN_VECTORISED, IN_UNCUT } Level;
 
 static void visit_block(Block *block, Level level, unsigned *stretch) {
-    bool is_outer = level == OUTSIDE;
+    bool is_outer = level == OUTSIDE, may_be_empty = false;
     FOR_INSTRS (instr, block) {
         if (is_outer && is_cut(instr))
             instr->mark |= CUTS;
         else if (is_outer && is_done_once(instr))
-            instr->mark |= ONCE;
+            instr->mark |= ONCE | (may_be_empty && needs_a_thread(instr) ? CUTS : 0);
         else if (is_recomputed(instr))
             instr->mark |= RECOMPUTED;
         instr->id = *stretch;
         note_uses(instr, level != IN_UNCUT);
 
         bool cuts = instr->mark & CUTS;
+        may_be_empty = is_outer && !cuts && (may_be_empty || loses_threads(instr));
         for (unsigned k = 0; k < block_count(instr); k++) {
             *stretch += cuts;
             Level inner = !is_outer            ? level
