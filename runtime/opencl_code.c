@@ -1,6 +1,5 @@
 /* Builds OpenCL programs, from source or from what an earlier build saved. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "opencl_api.h"
 #include "signals.h"
@@ -40,9 +39,9 @@ static kdsl_status report_log(const Hardware *device, const kdsl_variant *varian
 
 static kdsl_status build_program(const Hardware *device, const kdsl_variant *variant, Code *code) {
     cl_device_id id = device->id;
-    /* Such a source declares the built-ins that it uses, so PoCL can skip its long header. */
+    /* A serial source declares the built-ins that it uses, so PoCL can skip its long header. */
     Phrase options = build_options(device);
-    if ((device->traits & IS_POCL) && variant->source && strstr(variant->source, "KDSL_NO_HEADER"))
+    if ((device->traits & IS_POCL) && variant->source && (variant->needs & KDSL_NEEDS_SERIAL))
         append(&options, " -DKDSL_NO_HEADER -D_OPENCL_H_");
     cl_int result = opencl.clBuildProgram(code->program, 1, &id, options.text, NULL, NULL);
     if (result == CL_BUILD_PROGRAM_FAILURE) return report_log(device, variant, code->program);
