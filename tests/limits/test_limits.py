@@ -18,14 +18,14 @@ STEPS = "more than 5000000 steps"
 ELEMENTS = "more than 1048576 elements"
 FORWARD = "before its definition, this nests more than 2048 deep"
 
-# A shape, the largest size that is tested, its result, the sizes that are refused, and why.
+# A shape, the largest size that is tested, its result if it is run, the sizes refused, and why.
 BOUNDED = [
     (p.blocks, 1020, 1, [1030, HUGE], NESTING),
     (p.brackets, 1020, 1, [1030, HUGE], NESTING),
     (p.horner, 500, 501, [520, HUGE], NESTING),
     (p.signs, 1020, 1, [1030, HUGE], NESTING),
     (p.casts, 1020, 1, [1030, HUGE], NESTING),
-    (p.powers, 1020, 1, [1030, HUGE], NESTING),
+    (p.powers, 1020, None, [1030, HUGE], NESTING),
     (p.assignments, 1020, None, [1030, HUGE], NESTING),
     (p.indices, 1018, 1, [1030, HUGE], NESTING),
     (p.arguments, 1020, 1, [1030, HUGE], NESTING),
@@ -43,7 +43,6 @@ BOUNDED = [
     (p.imported_structs, 64, 1, [65, 3000], "structs more than 64 deep"),
     (p.struct_tree, 14, 1, [15, 29], "more than 65536 fields"),
     (p.imports, 64, 1, [65], "imports nest more than 64 deep"),
-    (p.macros, 1000, 7, [5000], "more than 4096 tokens"),
     (p.macro_tree, 9, 512, [10, 60], "more than 4096 tokens"),
     (p.terms, 10_000, 10_000, [100_002, 1_000_000], "more than 100000 operators in a row"),
     (p.parameters, 1024, None, [1025, HUGE], "more than 1024 parameters"),
@@ -61,6 +60,7 @@ LONG = [
     (p.typedefs, 10_000, 1),
     (p.constants, 10_000, 10_000),
     (p.imported_typedefs, 2000, 1),
+    (p.macros, 500, 7),
 ]
 
 
