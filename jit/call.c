@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_value *values,
                        size_t count, kdsl_call **call) {
@@ -28,13 +25,8 @@ kdsl_status call_start(kdsl_queue *queue, kdsl_kernel *kernel, const kdsl_value 
 }
 
 static kdsl_status own_memory(Slot *slot, const char *name, size_t size) {
-    char *memory = slot->owned = calloc(size + CACHE_LINE, 1);
-    if (!memory)
+    if (!(slot->host = kdsl_private_host_array(size, &slot->owned)))
         return fail(KDSL_ERROR_MEMORY, "out of host memory: '%s' takes %zu bytes", name, size);
-    slot->host = memory + -(uintptr_t)memory % CACHE_LINE; /* for a CPU's wide accesses */
-    /* Taking a large array's pages one by one costs more than most kernels. */
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= 2 * HUGE_PAGE) madvise(memory + skipped, size - skipped, MADV_HUGEPAGE);
     return KDSL_OK;
 }
 

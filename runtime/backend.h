@@ -9,6 +9,8 @@
 
 #include "private.h"
 
+#define HUGE_PAGE ((size_t)2 << 20)
+
 typedef struct Backend Backend;
 
 typedef struct {
@@ -24,7 +26,7 @@ typedef struct {
     uint64_t max_parameter_size, max_private_size; /* bytes in all, and a thread */
     uint64_t max_stack_size;                       /* private bytes of a whole block */
     bool is_serial;                                /* takes serial variants, and no barriers */
-    bool builds_twice;   /* to give us its machine code, it makes a second copy */
+    bool caches_code;    /* well enough, and would build a second copy to give us one */
     bool may_copy_views; /* as OpenCL allows, so a write to one need not show in another */
     uint32_t binary_tag; /* the kdsl_binary.architecture of its code */
     unsigned traits;     /* the backend's own */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "objects.h"
 
@@ -41,6 +42,16 @@ kdsl_status kdsl_private_buffer_size(kdsl_kind kind, const kdsl_shape *shape, si
     }
     *size = empty ? 0 : (size_t)bytes;
     return KDSL_OK;
+}
+
+void *kdsl_private_host_array(size_t size, void **block) {
+    enum { ALIGNMENT = 128 }; /* what PoCL asks of a buffer */
+    char *memory = *block = calloc(size + ALIGNMENT, 1);
+    if (!memory) return NULL;
+    /* Taking a large array's pages one by one costs more than most kernels. */
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= 2 * HUGE_PAGE) madvise(memory + skipped, size - skipped, MADV_HUGEPAGE);
+    return memory + -(uintptr_t)memory % ALIGNMENT;
 }
 
 /* ---- Making buffers: a draft is filled in, then published ---- */

@@ -1,7 +1,6 @@
 /* Where a variant's machine code comes from: a recent kernel, its descriptor, the cache or source.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cache.h"
 #include "objects.h"
@@ -26,39 +25,24 @@ static kdsl_status cache_key(kdsl_device *device, const kdsl_variant *variant, D
     return KDSL_OK;
 }
 
-/* PoCL builds a source that is in its own cache in 20 ms, and loads an image in 1. But to make one
- * costs it about as much as one such build for every 4 KiB of source. So the cache counts the
- * builds in the image's place, until they have cost as much. */
-typedef uint32_t Tally;
-
-static bool is_worth_an_image(const kdsl_variant *variant, Digest key, Bytes entry) {
-    Tally builds = 0;
-    if (entry.size == sizeof builds) memcpy(&builds, entry.data, sizeof builds);
-    if (builds++ > strlen(variant->source) / 4096) return true;
-    cache_store(key, &builds, sizeof builds);
-    return false;
-}
-
-static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant,
-                                    bool needs_image, Code *code, Bytes *image) {
+static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *variant, Code *code,
+                                    Bytes *image) {
+    if (!image) return ON(device, build, variant, code, NULL);
     Digest key;
     TRY(cache_key(device, variant, &key));
-    if (cache_load(key, image) && image->size > sizeof(Tally) &&
-        !load(device, variant, image->data, image->size, code))
+    if (cache_load(key, image) && !load(device, variant, image->data, image->size, code))
         return KDSL_OK;
-    needs_image =
-        needs_image || !device->hardware.builds_twice || is_worth_an_image(variant, key, *image);
     free(image->data);
     *image = (Bytes){0};
-    TRY(ON(device, build, variant, code, needs_image ? image : NULL));
+    TRY(ON(device, build, variant, code, image));
     /* Asked again, since building may have shown the compiler to be another than was thought. */
     if (image->size && !cache_key(device, variant, &key))
         cache_store(key, image->data, image->size);
     return KDSL_OK;
 }
 
-/* Whether it fails or not, the caller unloads the code and frees the image. */
-static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, bool needs_image,
+/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our cache is not used. */
+static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant,
                                 Code *code, Bytes *image) {
     kdsl_status status = KDSL_OK;
     for (uint32_t i = 0; i < variant->binary_count; i++) {
@@ -66,7 +50,7 @@ static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant
         if (!ON(device, can_load, binary->architecture)) continue;
         if (!(status = load(device, variant, binary->bytes, binary->size, code))) return KDSL_OK;
     }
-    if (variant->source) return load_from_source(device, variant, needs_image, code, image);
+    if (variant->source) return load_from_source(device, variant, code, image);
     if (status) return status;
     return fail(KDSL_ERROR_UNAVAILABLE, "%s has neither source nor machine code for %s",
                 variant->entry, device->hardware.info.name);
@@ -74,7 +58,7 @@ static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant
 
 kdsl_status variant_image(kdsl_device *device, const kdsl_variant *variant, Bytes *image) {
     Code code = {0};
-    kdsl_status status = load_variant(device, variant, true, &code, image);
+    kdsl_status status = load_variant(device, variant, &code, image);
     unload(device, &code);
     return status;
 }
@@ -89,7 +73,7 @@ static kdsl_status create_code(kdsl_device *device, const kdsl_variant *variant,
     if (!(*code = malloc(sizeof **code))) return out_of_memory();
     **code = (Code){.lock = PTHREAD_MUTEX_INITIALIZER};
     Bytes image = {0};
-    kdsl_status status = load_variant(device, variant, false, *code, &image);
+    kdsl_status status = load_variant(device, variant, *code, device->hardware.caches_code ? NULL : &image);
     free(image.data);
     if (status) code_release(device, *code);
     return status;

@@ -73,6 +73,25 @@ static void queue_release(const Hardware *device, void *queue, bool adopted) {
 
 /* ---- Memory ---- */
 
+static void free_block(cl_mem memory, void *block) {
+    (void)memory;
+    free(block);
+}
+
+/* PoCL's own memory would be in small pages. */
+static kdsl_status allocate_in_huge_pages(const Hardware *device, size_t size, void **memory) {
+    void *block, *host = kdsl_private_host_array(size, &block);
+    if (!host) return out_of_memory();
+    cl_int error;
+    *memory = opencl.clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size,
+                                    host, &error);
+    kdsl_status status = opencl_check("clCreateBuffer", error);
+    if (!status && (status = CALL(clSetMemObjectDestructorCallback, *memory, free_block, block)))
+        opencl.clReleaseMemObject(*memory);
+    if (status) free(block);
+    return status;
+}
+
 static kdsl_status allocate(const Hardware *device, size_t size, void *host, void **memory,
                             Place *place) {
     /* Other drivers may copy host memory onto itself, though it is read-only. And left to itself,
@@ -82,7 +101,10 @@ static kdsl_status allocate(const Hardware *device, size_t size, void *host, voi
         flags = 0;
         host = NULL;
     }
-    TRY_CREATE(*memory, clCreateBuffer, device->context, CL_MEM_READ_WRITE | flags, size, host);
+    if (flags == CL_MEM_ALLOC_HOST_PTR && size >= 2 * HUGE_PAGE)
+        TRY(allocate_in_huge_pages(device, size, memory));
+    else
+        TRY_CREATE(*memory, clCreateBuffer, device->context, CL_MEM_READ_WRITE | flags, size, host);
     *place = host ? (Place){NULL, (uintptr_t)host} : (Place){*memory, 0};
     return KDSL_OK;
 }

@@ -24,6 +24,7 @@
     X(clCreateBuffer)               \
     X(clCreateSubBuffer)            \
     X(clGetMemObjectInfo)           \
+    X(clSetMemObjectDestructorCallback) \
     X(clRetainMemObject)            \
     X(clReleaseMemObject)           \
     X(clEnqueueMapBuffer)           \

@@ -164,7 +164,7 @@ static kdsl_status describe(Hardware *device) {
     device->max_private_size = traits & IS_NVIDIA ? MAX_PRIVATE_SIZE : UINT64_MAX;
     device->max_stack_size = traits & IS_POCL ? pocl_stack_size() : UINT64_MAX;
     device->is_serial = (traits & IS_POCL) && info->is_cpu;
-    device->builds_twice = traits & IS_POCL;
+    device->caches_code = traits & IS_POCL;
     device->may_copy_views =
         !device->is_serial && !(traits & (IS_NVIDIA | IS_RUSTICL | IS_OCLGRIND));
 

@@ -141,6 +141,9 @@ KDSL_API bool kdsl_private_buffers_overlap(const kdsl_buffer *a, const kdsl_buff
 
 #define buffers_overlap kdsl_private_buffers_overlap
 
+/* Zeroed host memory that suits a CPU device, or null. Pass `*block` to free. */
+KDSL_API void *kdsl_private_host_array(size_t size, void **block);
+
 /* A buffer that lives in `host` if the device can work there. Copy between the two as usual: it
  * then costs nothing. */
 KDSL_API kdsl_status kdsl_private_buffer_in_place(kdsl_device *device, void *host, kdsl_kind kind,

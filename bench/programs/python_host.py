@@ -1,9 +1,9 @@
 """The hosts in Python. They take the arguments of kdsl_host and peer_host, and print the same.
 
 Usage: python_host.py SECONDS FILE.kdsl ARRAY.npy...
-       python_host.py SECONDS cuda|opencl|openmp DEVICE SOURCE COLUMNS ROWS BLOCK ARRAY.npy... COUNT...
+       python_host.py SECONDS BACKEND DEVICE SOURCE COLUMNS ROWS BLOCK ARRAY.npy... COUNT...
 
-The peers run through CuPy's RawKernel, PyOpenCL, or ctypes, for which SOURCE is a built library.
+BACKEND is cuda for CuPy's RawKernel, opencl for PyOpenCL, or openmp, whose SOURCE is a library.
 """
 
 import ctypes
@@ -80,7 +80,8 @@ def main(budget: float, words: list[str]) -> None:
     launch_and_wait()
     result = fetch()
     now = time.perf_counter()
-    first, end, seconds = now - start, now + budget, []
+    first, end = now - start, now + budget
+    seconds: list[float] = []
     while now < end and len(seconds) < MOST_LAUNCHES:
         start = now
         launch_and_wait()
