@@ -7,47 +7,47 @@
 
 #include "backend.h"
 
-#define OPENCL_FUNCTIONS(X)         \
-    X(clGetPlatformIDs)             \
-    X(clGetPlatformInfo)            \
-    X(clGetDeviceIDs)               \
-    X(clGetDeviceInfo)              \
-    X(clCreateContext)              \
-    X(clRetainContext)              \
-    X(clReleaseContext)             \
-    X(clCreateCommandQueue)         \
-    X(clGetCommandQueueInfo)        \
-    X(clRetainCommandQueue)         \
-    X(clReleaseCommandQueue)        \
-    X(clFlush)                      \
-    X(clFinish)                     \
-    X(clCreateBuffer)               \
-    X(clCreateSubBuffer)            \
-    X(clGetMemObjectInfo)           \
+#define OPENCL_FUNCTIONS(X)             \
+    X(clGetPlatformIDs)                 \
+    X(clGetPlatformInfo)                \
+    X(clGetDeviceIDs)                   \
+    X(clGetDeviceInfo)                  \
+    X(clCreateContext)                  \
+    X(clRetainContext)                  \
+    X(clReleaseContext)                 \
+    X(clCreateCommandQueue)             \
+    X(clGetCommandQueueInfo)            \
+    X(clRetainCommandQueue)             \
+    X(clReleaseCommandQueue)            \
+    X(clFlush)                          \
+    X(clFinish)                         \
+    X(clCreateBuffer)                   \
+    X(clCreateSubBuffer)                \
+    X(clGetMemObjectInfo)               \
     X(clSetMemObjectDestructorCallback) \
-    X(clRetainMemObject)            \
-    X(clReleaseMemObject)           \
-    X(clEnqueueMapBuffer)           \
-    X(clEnqueueUnmapMemObject)      \
-    X(clEnqueueWriteBuffer)         \
-    X(clEnqueueReadBuffer)          \
-    X(clEnqueueCopyBuffer)          \
-    X(clEnqueueFillBuffer)          \
-    X(clEnqueueMarkerWithWaitList)  \
-    X(clEnqueueBarrierWithWaitList) \
-    X(clEnqueueNDRangeKernel)       \
-    X(clWaitForEvents)              \
-    X(clGetEventProfilingInfo)      \
-    X(clRetainEvent)                \
-    X(clReleaseEvent)               \
-    X(clCreateProgramWithSource)    \
-    X(clCreateProgramWithBinary)    \
-    X(clBuildProgram)               \
-    X(clGetProgramInfo)             \
-    X(clGetProgramBuildInfo)        \
-    X(clReleaseProgram)             \
-    X(clCreateKernel)               \
-    X(clSetKernelArg)               \
+    X(clRetainMemObject)                \
+    X(clReleaseMemObject)               \
+    X(clEnqueueMapBuffer)               \
+    X(clEnqueueUnmapMemObject)          \
+    X(clEnqueueWriteBuffer)             \
+    X(clEnqueueReadBuffer)              \
+    X(clEnqueueCopyBuffer)              \
+    X(clEnqueueFillBuffer)              \
+    X(clEnqueueMarkerWithWaitList)      \
+    X(clEnqueueBarrierWithWaitList)     \
+    X(clEnqueueNDRangeKernel)           \
+    X(clWaitForEvents)                  \
+    X(clGetEventProfilingInfo)          \
+    X(clRetainEvent)                    \
+    X(clReleaseEvent)                   \
+    X(clCreateProgramWithSource)        \
+    X(clCreateProgramWithBinary)        \
+    X(clBuildProgram)                   \
+    X(clGetProgramInfo)                 \
+    X(clGetProgramBuildInfo)            \
+    X(clReleaseProgram)                 \
+    X(clCreateKernel)                   \
+    X(clSetKernelArg)                   \
     X(clReleaseKernel)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
@@ -76,7 +76,8 @@ enum {
     IS_NVIDIA = 1 << 1,
     IS_RUSTICL = 1 << 2,
     IS_OCLGRIND = 1 << 3,
-    ROUNDS_DIVISION = 1 << 4
+    ROUNDS_DIVISION = 1 << 4,
+    MAY_SKIP_HEADER = 1 << 5
 };
 
 /* opencl_devices.c */

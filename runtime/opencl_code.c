@@ -41,7 +41,8 @@ static kdsl_status build_program(const Hardware *device, const kdsl_variant *var
     cl_device_id id = device->id;
     /* A serial source declares the built-ins that it uses, so PoCL can skip its long header. */
     Phrase options = build_options(device);
-    if ((device->traits & IS_POCL) && variant->source && (variant->needs & KDSL_NEEDS_SERIAL))
+    if ((device->traits & MAY_SKIP_HEADER) && variant->source &&
+        (variant->needs & KDSL_NEEDS_SERIAL))
         append(&options, " -DKDSL_NO_HEADER -D_OPENCL_H_");
     cl_int result = opencl.clBuildProgram(code->program, 1, &id, options.text, NULL, NULL);
     if (result == CL_BUILD_PROGRAM_FAILURE) return report_log(device, variant, code->program);

@@ -82,6 +82,8 @@ static const char *lack_of(cl_device_id id, const char *extensions) {
 static unsigned traits_of(cl_device_id id, const char *driver) {
     unsigned traits = 0;
     if (strstr(driver, pocl_name)) traits |= IS_POCL;
+    if ((traits & IS_POCL) && strtol(driver + strlen(pocl_name), NULL, 10) >= 3)
+        traits |= MAY_SKIP_HEADER; /* older ones define as_float and printf there */
     if (strstr(driver, "NVIDIA CUDA")) traits |= IS_NVIDIA;
     if (strstr(driver, "rusticl")) traits |= IS_RUSTICL;
     if (strstr(driver, "Oclgrind")) traits |= IS_OCLGRIND;

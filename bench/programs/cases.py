@@ -111,5 +111,5 @@ def make_case(program: str, size: str, is_cpu: bool) -> Case:
 def verify(case: Case, result: Array, expected: Array) -> None:
     error = np.abs(result.astype("D") - expected)
     strays = np.mean(~(error <= case.tolerance * np.abs(expected).max()))
-    if strays > case.strays or not expected.any():
+    if strays > case.strays or not np.isfinite(error).all() or not expected.any():
         raise ValueError(f"{strays:.2%} of the results differ from the peer's")

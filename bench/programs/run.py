@@ -66,7 +66,8 @@ class Trial:
         hosts, case = self.build / "bench" / "programs", self.case
         source = HERE / "kernels" / f"{self.program}.kdsl"
         python = [sys.executable, "-B", HERE / "python_host.py", seconds]
-        block = 16 if self.device.is_cpu and case.columns < 1000 else 128
+        narrow = 16 if self.device.is_cpu else 64 if case.rows > 1 else 128
+        block = narrow if case.columns < 1000 else 128
         grid = [case.columns, case.rows, block, *self.files, *case.counts]
         peer = [self.device.backend, self.device.name, "peer.txt", *grid]
         values = [f"{name}={name}.npy" for name in case.inputs]
