@@ -167,7 +167,8 @@ static const char declarations[] =
     "\\\n"
     "    KDSL_ATOMIC(W, volatile __global W *, a) KDSL_ATOMIC(W, volatile __local W *, a)\n"
     "KDSL_WORD(int, atomic) KDSL_WORD(uint, atomic) KDSL_WORD(long, atom) KDSL_WORD(ulong, atom)\n"
-    "KDSL_PURE size_t get_local_id(uint), get_group_id(uint), get_num_groups(uint);\n"
+    "KDSL_PURE size_t get_local_id(uint), get_global_id(uint);\n"
+    "KDSL_PURE size_t get_group_id(uint), get_num_groups(uint);\n"
     "KDSL_PURE uint get_work_dim(void);\n"
     "KDSL_PURE long upsample(int, uint);\n"
     "KDSL_REAL(float)\n"
@@ -184,6 +185,7 @@ const Target opencl_target = {
                         "    #endif",
     /* It also crashes on a constant array inside a local initialiser. */
     .hidden_constant = "((void)get_work_dim(), %s)",
+    .divergent_branch = "if (get_global_id(0) != (size_t)-1) {",
     .serial_zero = "get_local_id(0)",
     .serial_entry =
         "__kernel __attribute__((reqd_work_group_size(1, 1, 1), min_vector_width(512)))\nvoid ",

@@ -68,7 +68,8 @@ static const char *parameter_text(Emitter *emitter, const Instr *parameter, bool
         is_disjoint && (parameter->flags & IS_ARRAY) ? target->restrict_word : "", name);
 }
 
-/* PoCL allows for arguments that overlap only once it has lost track of them. */
+/* PoCL allows for arguments that overlap only once it has lost track of them. They go through an
+ * integer, since version 7.1 miscompiles a volatile pointer. */
 static void hide_arguments(Emitter *emitter, const Function *function, Lines *lines) {
     const Target *target = emitter->target;
     for (size_t k = 0; k < function->parameters.count; k++) {
@@ -76,8 +77,9 @@ static void hide_arguments(Emitter *emitter, const Function *function, Lines *li
         if (!(array->flags & IS_ARRAY) || !plan_of(emitter, array)->uses) continue;
         const char *name = emitter->local_names.items[k];
         const char *text = string_printf(
-            emitter->arena, "%s = *(%s%s%s *volatile *)&%s;", name, target->spaces[array->space],
-            array->flags & READ_ONLY ? "const " : "", stored_type(emitter, array->type), name);
+            emitter->arena, "{ volatile size_t kdsl_at = (size_t)%s; %s = (%s%s%s *)kdsl_at; }",
+            name, name, target->spaces[array->space], array->flags & READ_ONLY ? "const " : "",
+            stored_type(emitter, array->type));
         PUSH(emitter->arena, *lines, (Line){.text = text});
     }
 }
@@ -103,6 +105,20 @@ static void declare_shared(Emitter *emitter, const Instr *variable, bool is_seri
     PUSH(arena, *lines, (Line){.text = text, .span = variable->span});
 }
 
+static bool may_run_on_cpu(const Emitter *emitter, const Lowering *lowering) {
+    return lowering && emitter->target->serial_entry &&
+           (lowering->is_serial || !lowering->kernel->signature.range_count);
+}
+
+/* PoCL 7.1 puts barriers into loops that every work-item runs, and then moves loads across them. */
+static void emit_as_divergent(Emitter *emitter, const Block *body, Lines *lines) {
+    PUSH(emitter->arena, *lines, (Line){.text = emitter->target->divergent_branch});
+    size_t first = lines->count;
+    emit_block(emitter, body, lines);
+    for (size_t k = first; k < lines->count; k++) lines->items[k].depth++;
+    PUSH(emitter->arena, *lines, (Line){.text = "}"});
+}
+
 static void add_opening(Emitter *emitter, Function *function, const Lowering *lowering,
                         Lines *lines) {
     Text unused = {.arena = emitter->arena};
@@ -121,13 +137,11 @@ static void add_opening(Emitter *emitter, Function *function, const Lowering *lo
                                          emitter->local_names.items[k]);
         PUSH(emitter->arena, *lines, (Line){.text = text});
     }
-    bool is_serial = lowering->is_serial;
-    bool may_run_on_cpu =
-        is_serial || (emitter->target->serial_entry && !lowering->kernel->signature.range_count);
-    if (!lowering->is_fast && may_run_on_cpu) hide_arguments(emitter, function, lines);
+    if (!lowering->is_fast && may_run_on_cpu(emitter, lowering))
+        hide_arguments(emitter, function, lines);
     FOR_EACH (instr, &function->body)
         if (instr->op == OP_VARIABLE && instr->space == SPACE_SHARED)
-            declare_shared(emitter, instr, is_serial, lines);
+            declare_shared(emitter, instr, lowering->is_serial, lines);
 }
 
 /* `lowering` is null unless this is an entry point. */
@@ -151,7 +165,10 @@ static void define_function(Emitter *emitter, Function *function, const char *he
 
     Lines lines = {0};
     add_opening(emitter, function, lowering, &lines);
-    emit_block(emitter, &function->body, &lines);
+    if (may_run_on_cpu(emitter, lowering))
+        emit_as_divergent(emitter, &function->body, &lines);
+    else
+        emit_block(emitter, &function->body, &lines);
     add_position(emitter, function->span);
     const char *last_line =
         strrchr(signature.bytes, '\n') ? strrchr(signature.bytes, '\n') + 1 : signature.bytes;
