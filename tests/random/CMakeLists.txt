@@ -11,5 +11,8 @@ set(runner $<TARGET_FILE:kdsl_runner>)
 # PoCL is slow to build, so it gets fewer and shorter programs.
 kdsl_add_device_test(random COMMAND ${check} --count 8 ${runner} EXCEPT pocl)
 kdsl_add_device_test(random COMMAND ${check} --count 4 --size 4 ${runner} DEVICES pocl)
+kdsl_add_device_test(random_serial
+    COMMAND ${check} --first 100 --count 40 --size 5 --family plain ${runner} --serial
+    DEVICES oclgrind)
 kdsl_add_device_test(random_sweep COMMAND ${check} --first 1000 --count 200 ${runner}
     LABELS long TIMEOUT 7200)

@@ -256,13 +256,23 @@ def assignment(scope, target):
 def implicitly(scope, type):
     """Something for a destination of this type, which may have to convert it."""
     if type.kind == "integer" and scope.chance(0.2):
-        source = small(scope)
-        if not is_constant(source):
-            return operation(type, "@", lambda x: values.checked(type, x), source)
+        return narrowed_once_run(type, small(scope))
     if type.kind in ("real", "complex") and scope.chance(0.15):
         source = scope.pick([small_leaf(scope), expression(scope, FLOAT)])
         return operation(type, "@", lambda x: converted(type, x), source)
     return expression(scope, type)
+
+
+def narrowed_once_run(type, source):
+    """A cast until a value has fitted. In dead code, one that evidently does not is an error."""
+
+    def convert(whole):
+        values.checked(type, whole)
+        node.form = "@"
+        return whole
+
+    node = operation(type, f"{type}(@)", convert, source)
+    return node
 
 
 @rule(4, EVERYTHING)

@@ -8,7 +8,7 @@ import statements
 import tree
 import values
 from tree import Variable, binary, cast, load, named
-from values import INT, LONG
+from values import BOOL, INT, LONG
 
 MOST_REACH = 8
 
@@ -70,6 +70,40 @@ def rising(scope, counter, first, end, stride, body):
     return tree.loop("for (@; @; @) @", parts | {"body": body})
 
 
+# ---- What is the same for every item that gets there ----
+
+
+def retested(case, outer):
+    """A flag that is tested again further in, where fewer items come."""
+    scope = outer.divergent().inner(nesting=1, depth=1)
+    flag = Variable(scope.unique_name("flag"), BOOL)
+    counter, total = (Variable(scope.unique_name(stem), INT) for stem in ("k", "count"))
+
+    def if_flag(*made):
+        return tree.branch(load(named(flag)), tree.block(list(made)))
+
+    last = scope.pick([tree.effect(statements.counting(total)), tree.jump("break")])
+    inner = tree.branch(expressions.guard(scope), statements.body(scope, [if_flag(last)]))
+    body = tree.block([inner, statements.note(scope, counter)])
+    loop = rising(scope, counter, tree.constant(INT, 0), load(named(case.width)), 1, body)
+    made = if_flag(tree.declaration(total), loop, statements.note(scope, total))
+    return tree.sequence([tree.declaration(flag, expressions.guard(scope)), made])
+
+
+def skipping_loop(case, outer):
+    """A load that is safe only because, in the last turns, every item has jumped past it."""
+    scope = outer.divergent()
+    array = scope.pick(v for v in case.parameters if v.type.extent in case.extents)
+    counter, extent = Variable(scope.unique_name("k"), LONG), array.type.extent
+    reach = binary(LONG, "+", load(named(case.indices[-1])), load(named(counter)))
+    is_past = expressions.compared(">=", reach, load(named(extent)))
+    skip = tree.branch(is_past, tree.block([tree.jump(scope.pick(["continue", "break"]))]))
+    entry = tree.element(named(array), load(named(counter)))
+    body = tree.block([skip, statements.noting(scope, statements.digest(scope, entry))])
+    end = binary(LONG, "+", load(named(case.width)), scope.literal(LONG, 4))
+    return rising(scope, counter, tree.constant(LONG, 0), end, 1, body)
+
+
 # ---- The first so many items of a group ----
 
 
@@ -109,4 +143,4 @@ def first_items(case, scope):
 
 
 READING = [neighbours, gathering_loop]
-RULES = [*READING, strided_loop, first_items]
+RULES = [*READING, retested, skipping_loop, strided_loop, first_items]

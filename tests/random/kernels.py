@@ -72,7 +72,7 @@ class Case:
             scope.depth = 2
 
         else:
-            scope.extras += [(2.5, partial(rule, self)) for rule in idioms.RULES]
+            scope.extras += [(2, partial(rule, self)) for rule in idioms.RULES]
 
         made = [self.make_shared_writes(scope) for _ in self.shared[1:] if scope.chance(0.7)]
         if self.is_straight:  # which lets a thread take several items at once

@@ -47,9 +47,9 @@ trace = trace * 1000003 + ulong(value);
 """
 
 
-def digest(scope, variable):
-    """Part of a variable, as a long."""
-    part = expressions.descend(scope.but(depth=1), named(variable), lambda type: not type.parts)
+def digest(scope, place):
+    """Part of what is there, as a long."""
+    part = expressions.descend(scope.but(depth=1), place, lambda type: not type.parts)
     if part.type.kind == "real":
         return operation(LONG, "long(@ * 65536)", lambda x: int(x * 65536), load(part))
     return tree.cast(LONG, load(part))
@@ -63,7 +63,7 @@ def noting(scope, value):
 
 
 def note(scope, variable):
-    return noting(scope, digest(scope, variable))
+    return noting(scope, digest(scope, named(variable)))
 
 
 @rule(4)
