@@ -147,6 +147,11 @@ static Operand check_global(Checker *checker, const Symbol *symbol) {
     const Type *type = base_type(checker, symbol->declaration);
     if (declarator->kind != NODE_DECLARATOR) return (Operand){.type = type};
     if (symbol->state == RESOLVED) return symbol->operand; /* by its enum */
+    const Node *definition = symbol->declaration->type;
+    FOR_NODES (enumerator, definition->kind == NODE_ENUM ? definition->items : NULL)
+        if (enumerator == declarator)
+            return FAIL(checker, declarator->span, "'%s' is needed before its enum reaches it",
+                        symbol->name);
 
     if (type) type = check_extents(checker, type, declarator);
     if (flags & IS_TYPEDEF) return (Operand){.type = type};

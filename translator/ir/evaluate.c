@@ -154,6 +154,24 @@ static void run_block(Machine *machine, const Block *block) {
     }
 }
 
+/* An extent has no checks, so there only the offset tells. */
+static bool is_inside_array(const Instr *element) {
+    const Type *array = element->operands[0]->type;
+    return is_integer_constant(element->operands[2], true) &&
+           (!array->rank || (uint64_t)element->operands[1]->scalar.integer < array->count);
+}
+
+/* Whether an argument is a constant, or a place in a table. If so, it has its result. */
+static bool prepare_argument(Machine *machine, Instr *argument) {
+    if (argument->op != OP_ELEMENT && argument->op != OP_MEMBER)
+        return is_constant(argument) || argument->op == OP_TABLE;
+    if (argument->op == OP_ELEMENT && !is_inside_array(argument)) return false;
+    for (unsigned k = 0; k < argument->count; k++)
+        if (!prepare_argument(machine, argument->operands[k])) return false;
+    *result_slot(machine, argument) = run(machine, argument);
+    return true;
+}
+
 Instr *evaluate_call(Context *context, Function *function, Instr *const *arguments, bool is_needed,
                      Span site) {
     if (function->effects & (WRITES | PRINTS | COLLECTIVE | VARIES)) return NULL;
@@ -161,7 +179,7 @@ Instr *evaluate_call(Context *context, Function *function, Instr *const *argumen
     size_t steps = is_needed ? MAX_CONSTANT_STEPS - context->constant_steps : CASUAL_STEPS;
     Machine machine = {.context = context, .steps_left = steps};
     for (size_t k = 0; k < function->parameters.count; k++) {
-        if (!is_constant(arguments[k]) && arguments[k]->op != OP_TABLE) return NULL;
+        if (!prepare_argument(&machine, arguments[k])) return NULL;
         *result_slot(&machine, function->parameters.items[k]) = result_of(&machine, arguments[k]);
     }
     Instr *result = run_function(&machine, function);
