@@ -7,7 +7,7 @@
 #if defined(__CUDACC__)
 
 #define PEER(...) extern "C" __global__ void peer(__VA_ARGS__)
-#define HELPER static __device__ inline
+#define HELPER __device__ inline
 #define ARRAY(type) type *__restrict__
 #define ROWS(i, count) for (int i = blockIdx.y, row_left = 1; row_left; row_left = 0)
 #define COLUMNS(i, count) \
