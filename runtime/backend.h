@@ -82,7 +82,8 @@ struct Backend {
     kdsl_status (*memory_adopt)(const Hardware *device, void *memory, kdsl_buffer_info *array,
                                 Place *place);
     /* The part counts as adopted. */
-    kdsl_status (*slice)(void *whole, size_t offset, size_t size, void **part);
+    kdsl_status (*slice)(const Hardware *device, void *whole, size_t offset, size_t size,
+                         void **part);
     void (*memory_release)(const Hardware *device, void *memory, bool adopted);
     kdsl_status (*pin)(const Hardware *device, size_t size, void **host, void **handle);
     void (*unpin)(const Hardware *device, void *host, void *handle);

@@ -137,8 +137,7 @@ kdsl_status kdsl_buffer_view(kdsl_buffer *whole, size_t offset, kdsl_kind kind, 
     TRY(start_draft(whole->device, kind, shape, &draft));
     TRY(check_range(whole, offset, draft.info.size));
     if (!draft.info.size) return kdsl_buffer_create(whole->device, kind, shape, view);
-    TRY(whole->device->hardware.backend->slice(whole->memory, offset, draft.info.size,
-                                               &draft.memory));
+    TRY(ON(whole->device, slice, whole->memory, offset, draft.info.size, &draft.memory));
     draft.whole = whole;
     draft.info.is_read_only = whole->info.is_read_only;
     draft.place = (Place){whole->place.space, whole->place.start + offset};

@@ -41,9 +41,10 @@ static kdsl_status load_from_source(kdsl_device *device, const kdsl_variant *var
     return KDSL_OK;
 }
 
-/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our cache is not used. */
-static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant,
-                                Code *code, Bytes *image) {
+/* Whether it fails or not, the caller unloads the code and frees the image. Without an image, our
+ * cache is not used. */
+static kdsl_status load_variant(kdsl_device *device, const kdsl_variant *variant, Code *code,
+                                Bytes *image) {
     kdsl_status status = KDSL_OK;
     for (uint32_t i = 0; i < variant->binary_count; i++) {
         const kdsl_binary *binary = &variant->binaries[i];
@@ -73,7 +74,8 @@ static kdsl_status create_code(kdsl_device *device, const kdsl_variant *variant,
     if (!(*code = malloc(sizeof **code))) return out_of_memory();
     **code = (Code){.lock = PTHREAD_MUTEX_INITIALIZER};
     Bytes image = {0};
-    kdsl_status status = load_variant(device, variant, *code, device->hardware.caches_code ? NULL : &image);
+    kdsl_status status =
+        load_variant(device, variant, *code, device->hardware.caches_code ? NULL : &image);
     free(image.data);
     if (status) code_release(device, *code);
     return status;

@@ -204,8 +204,9 @@ static kdsl_status memory_adopt(const Hardware *device, void *memory, kdsl_buffe
              array->size, memory, size, device->info.id));
 }
 
-static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
-    (void)size;
+static kdsl_status slice(const Hardware *device, void *whole, size_t offset, size_t size,
+                         void **part) {
+    (void)device, (void)size;
     *part = (char *)whole + offset;
     return KDSL_OK;
 }

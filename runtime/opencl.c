@@ -109,52 +109,57 @@ static kdsl_status allocate(const Hardware *device, size_t size, void *host, voi
     return KDSL_OK;
 }
 
-/* The buffer that `memory` is a part of, or itself, and where in that it starts. */
-static kdsl_status find_root(cl_mem memory, cl_mem *root, size_t *offset) {
-    cl_mem parent;
-    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, parent));
-    *root = parent ? parent : memory;
-    return CALL(clGetMemObjectInfo, memory, CL_MEM_OFFSET, sizeof *offset, offset, NULL);
+/* Where a cl_mem lies in the buffer that it is a part of, or in itself. */
+typedef struct {
+    cl_mem root;
+    size_t start, size;
+} Region;
+
+static kdsl_status find_region(cl_mem memory, Region *region) {
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, region->root));
+    if (!region->root) region->root = memory;
+    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_OFFSET, region->start));
+    return QUERY(clGetMemObjectInfo, memory, CL_MEM_SIZE, region->size);
 }
 
 static kdsl_status memory_adopt(const Hardware *device, void *memory, kdsl_buffer_info *array,
                                 Place *place) {
     cl_context context;
-    cl_mem root;
     cl_mem_object_type type;
     cl_mem_flags flags;
-    size_t held, offset;
+    Region held;
     void *host;
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_CONTEXT, context));
-    TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_SIZE, held));
+    TRY(find_region(memory, &held));
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_TYPE, type));
     TRY(QUERY(clGetMemObjectInfo, memory, CL_MEM_FLAGS, flags));
     if (context != device->context)
         return fail(KDSL_ERROR_ARGUMENT, "the cl_mem belongs to another context than the device");
     if (type != CL_MEM_OBJECT_BUFFER || (flags & CL_MEM_WRITE_ONLY))
         return fail(KDSL_ERROR_ARGUMENT, "the cl_mem is not a buffer that kernels may read");
-    if (held < array->size)
+    if (held.size < array->size)
         return fail(KDSL_ERROR_ARGUMENT, "the array takes %zu bytes, but the cl_mem has %zu",
-                    array->size, held);
+                    array->size, held.size);
     array->is_read_only = flags & CL_MEM_READ_ONLY;
-    TRY(find_root(memory, &root, &offset));
-    TRY(QUERY(clGetMemObjectInfo, root, CL_MEM_HOST_PTR, host));
-    *place = host ? (Place){NULL, (uintptr_t)host + offset} : (Place){root, offset};
+    TRY(QUERY(clGetMemObjectInfo, held.root, CL_MEM_HOST_PTR, host));
+    *place = host ? (Place){NULL, (uintptr_t)host + held.start} : (Place){held.root, held.start};
     return CALL(clRetainMemObject, memory);
 }
 
-static kdsl_status slice(void *whole, size_t offset, size_t size, void **part) {
-    if (!offset) {
+/* Using a buffer beside a part of it is undefined, so the first part too may need its own cl_mem.
+ */
+static kdsl_status slice(const Hardware *device, void *whole, size_t offset, size_t size,
+                         void **part) {
+    Region outer;
+    TRY(find_region(whole, &outer));
+    if (!offset && (size == outer.size || !device->may_copy_views)) {
         TRY(CALL(clRetainMemObject, whole));
         *part = whole;
         return KDSL_OK;
     }
-    cl_mem root;
-    cl_buffer_region region = {.size = size};
-    TRY(find_root(whole, &root, &region.origin));
-    region.origin += offset;
+    cl_buffer_region region = {outer.start + offset, size};
     cl_int error;
-    *part = opencl.clCreateSubBuffer(root, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
+    *part = opencl.clCreateSubBuffer(outer.root, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &error);
     if (error != CL_MISALIGNED_SUB_BUFFER_OFFSET) return opencl_check("clCreateSubBuffer", error);
     return fail(KDSL_ERROR_ARGUMENT,
                 "a view cannot start at byte %zu: this OpenCL device needs a multiple of its base "
@@ -205,9 +210,19 @@ static kdsl_status read_memory(const Hardware *device, void *queue, void *from, 
     return CALL(clEnqueueReadBuffer, queue, from, CL_FALSE, offset, size, to, 0, NULL, NULL);
 }
 
+/* Between two cl_mems that overlap, even a copy of ranges that do not is undefined. */
 static kdsl_status copy_memory(const Hardware *device, void *queue, void *to, size_t to_offset,
                                void *from, size_t from_offset, size_t size) {
     (void)device;
+    Region a, b;
+    TRY(find_region(to, &a));
+    TRY(find_region(from, &b));
+    if (to != from && a.root == b.root && a.start < b.start + b.size &&
+        b.start < a.start + a.size) {
+        to = from = a.root;
+        to_offset += a.start;
+        from_offset += b.start;
+    }
     return CALL(clEnqueueCopyBuffer, queue, from, to, from_offset, to_offset, size, 0, NULL, NULL);
 }
 

@@ -107,16 +107,52 @@ TEST(an_unknown_driver_is_not_trusted_with_overlapping_views) {
     kdsl_buffer_free(whole);
 }
 
-TEST(a_source_that_comes_back_is_loaded_as_machine_code) {
+static size_t size_of(cl_mem memory) {
+    size_t size = 0;
+    real.clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
+    return size;
+}
+
+static cl_mem copied_from, copied_to;
+
+static cl_int note_copy(cl_command_queue on, cl_mem from, cl_mem to, size_t from_offset,
+                        size_t to_offset, size_t size, cl_uint count, const cl_event *after,
+                        cl_event *event) {
+    copied_from = from, copied_to = to;
+    return real.clEnqueueCopyBuffer(on, from, to, from_offset, to_offset, size, count, after,
+                                    event);
+}
+
+TEST(an_unknown_driver_is_never_given_a_buffer_with_a_part_of_it) {
+    assert_ok(OPEN_WITH(CL_PLATFORM_NAME, "Another maker's"));
+    opencl.clEnqueueCopyBuffer = note_copy;
+    kdsl_buffer *whole = counting(0, 4096), *front, *back;
+    assert_ok(kdsl_buffer_view(whole, 0, KDSL_INT, KDSL_SHAPE(2048), &front));
+    assert_ok(kdsl_buffer_view(whole, 8192, KDSL_INT, KDSL_SHAPE(2048), &back));
+    assert_int_equal(size_of(kdsl_buffer_native(front)), 8192);
+
+    assert_ok(kdsl_copy(queue, whole, 4, back, 8, 4));
+    assert_ptr_equal(copied_from, copied_to);
+    assert_int_equal(int_at(whole, 1), 2050);
+    assert_ok(kdsl_copy(queue, back, 0, front, 4, 4));
+    assert_ptr_equal(copied_to, kdsl_buffer_native(back));
+    assert_int_equal(int_at(whole, 2048), 2050);
+    kdsl_buffer_free(front), kdsl_buffer_free(back), kdsl_buffer_free(whole);
+}
+
+TEST(only_pocl_is_left_to_cache_machine_code_itself) {
     Folder cache = make_folder();
     setenv("KDSL_CACHE_DIR", cache.path, true);
     for (int round = 0; round < 3; round++) {
         if (round == 2) opencl.clCreateProgramWithSource = NULL;
-        assert_ok(open_with(0, NULL, 0));
+        assert_ok(round ? OPEN_WITH(CL_PLATFORM_NAME, "Another maker's") : open_with(0, NULL, 0));
         kdsl_buffer *x = counting(0, 4);
         assert_ok(scale(x, x));
         assert_int_equal(int_at(x, 3), 15);
         kdsl_buffer_free(x);
+        kdsl_cache_info kept;
+        assert_ok(kdsl_cache_describe(&kept));
+        assert_int_equal(kept.entries, round > 0);
     }
     opencl.clCreateProgramWithSource = real.clCreateProgramWithSource;
     remove_folder(&cache);
@@ -128,7 +164,8 @@ int main(void) {
         cmocka_unit_test(a_list_of_extensions_can_be_of_any_length),
         cmocka_unit_test(the_first_axis_limits_a_group),
         cmocka_unit_test(an_unknown_driver_is_not_trusted_with_overlapping_views),
-        cmocka_unit_test(a_source_that_comes_back_is_loaded_as_machine_code),
+        cmocka_unit_test(an_unknown_driver_is_never_given_a_buffer_with_a_part_of_it),
+        cmocka_unit_test(only_pocl_is_left_to_cache_machine_code_itself),
     };
     return cmocka_run_group_tests(tests, set_up, close_device);
 }
