@@ -65,8 +65,11 @@ static kdsl_status digest_value(const KernelOutline *outline, const kdsl_value *
     return KDSL_OK;
 }
 
-static const char *ask_translator(Program *translated, const KernelOutline *outline,
-                                  const kdsl_value *values, size_t count, ArgumentHint *hints) {
+/* Null if memory ran out. Refusals are kept too, since each asking costs the program memory. */
+static Deduction *ask_translator(Program *translated, const KernelOutline *outline,
+                                 const kdsl_value *values, size_t count) {
+    ArgumentHint *hints = calloc(count + 1, sizeof *hints);
+    if (!hints) return NULL;
     for (size_t i = 0; i < count; i++) {
         const kdsl_value *value = &values[i];
         bool is_template = is_listed(value->name, outline->template_names, outline->template_count);
@@ -74,15 +77,17 @@ static const char *ask_translator(Program *translated, const KernelOutline *outl
             (ArgumentHint){value->name,    is_template ? value->text : NULL, hinted_kind(value),
                            value->untyped, value->type ? value->rank : 0,    value->shape};
     }
-    return program_deduce(translated, outline->name, hints, count);
-}
+    const char *instance = program_deduce(translated, outline->name, hints, count);
+    free(hints);
+    if (program_out_of_memory(translated)) return NULL;
 
-static const char *recall(kdsl_program *program, Deduction *const *bucket, Digest key) {
-    acquire(program);
-    const Deduction *known = *bucket;
-    while (known && !same_digest(known->values, key)) known = known->next;
-    pthread_mutex_unlock(&program->lock);
-    return known ? known->instance : NULL;
+    const char *refusal = instance ? "" : program_diagnostics(translated);
+    size_t size = strlen(refusal) + 1;
+    Deduction *answer = malloc(sizeof *answer + size);
+    if (!answer) return NULL;
+    answer->instance = instance;
+    memcpy(answer->refusal, refusal, size);
+    return answer;
 }
 
 kdsl_status find_instance(kdsl_program *program, const KernelOutline *outline, const char *kernel,
@@ -92,19 +97,20 @@ kdsl_status find_instance(kdsl_program *program, const KernelOutline *outline, c
     *instance = NULL;
     Digest key = {(uintptr_t)outline};
     for (size_t i = 0; i < count; i++) TRY(digest_value(outline, &values[i], &key));
-    Deduction **bucket = &program->deductions[key.low % LENGTH(program->deductions)];
-    if ((*instance = recall(program, bucket, key))) return KDSL_OK;
 
-    Deduction *new = malloc(sizeof *new + count * sizeof(ArgumentHint));
-    if (!new) return out_of_memory();
-    if ((*instance =
-             ask_translator(acquire(program), outline, values, count, (ArgumentHint *)(new + 1)))) {
-        *new = (Deduction){*bucket, key, *instance};
-        *bucket = new;
-    } else {
-        free(new);
+    Program *translated = acquire(program);
+    Deduction **bucket = &program->deductions[key.low % LENGTH(program->deductions)];
+    Deduction *answer = *bucket;
+    while (answer && !same_digest(answer->values, key)) answer = answer->next;
+    if (!answer && (answer = ask_translator(translated, outline, values, count))) {
+        answer->next = *bucket;
+        answer->values = key;
+        *bucket = answer;
     }
-    return release(program);
+    pthread_mutex_unlock(&program->lock);
+    if (!answer) return out_of_memory();
+    *instance = answer->instance;
+    return *instance ? KDSL_OK : fail(KDSL_ERROR_SOURCE, "%s", answer->refusal);
 }
 
 void forget_deductions(kdsl_program *program) {

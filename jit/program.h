@@ -11,6 +11,7 @@ typedef struct Deduction {
     struct Deduction *next;
     Digest values; /* all about them that matters */
     const char *instance;
+    char refusal[]; /* why there is no instance */
 } Deduction;
 
 struct kdsl_program {

@@ -190,7 +190,7 @@ def zeros(
     shape: int | Sequence[int], dtype: npt.DTypeLike = float, *, device: DeviceName = None
 ) -> Array:
     """A new array of zeros on a device."""
-    lengths = shape if isinstance(shape, Sequence) else [shape]
+    lengths: Any = shape if numpy.iterable(shape) else [shape]
     array = Array(open_device(device), numpy.dtype(dtype), tuple(map(operator.index, lengths)))
     _kdsl.copy_memory(array.device._queue, array, 0, False)
     return array

@@ -2,6 +2,7 @@
 
 import enum
 import sys
+from array import ArrayType
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -44,6 +45,7 @@ def reader_of(kind: type) -> tuple[Way, object] | None:
 
 
 READERS = Memo(reader_of)
+SHARED_WITH_NUMPY = (numpy.ndarray, memoryview, bytearray, ArrayType)
 
 
 def record(fields: Mapping[str, Any]) -> npt.NDArray[Any]:
@@ -71,7 +73,7 @@ def host_array(value: Any, name: str) -> HostArray:
     except (ValueError, RuntimeError) as error:
         raise ValueError(f"'{name}' is not an array: {error}") from error
     # Anything else may have been copied on its way here, and writes to it would be lost.
-    is_shared = isinstance(value, numpy.ndarray | memoryview) or library_of(value) is not None
+    is_shared = isinstance(value, SHARED_WITH_NUMPY) or library_of(value) is not None
     if not array.dtype.isnative:
         array, is_shared = array.astype(array.dtype.newbyteorder("=")), False
     is_writable = is_shared and array.flags.writeable

@@ -34,6 +34,7 @@ def test_data_stays_on_the_device(module):
     y.reshape((2, -1)).set([1, 2, 3])
     assert kdsl.eval("y * k", y=y, k=2).get().tolist() == [2, 4, 6, 2, 4, 6]
     assert not kdsl.zeros((2, 3), "F").get().any()
+    assert kdsl.zeros(np.array([2, 3])).shape == (2, 3)
     assert_allclose(kdsl.fft(kdsl.asarray(X.astype("D"))), np.fft.fft(X.astype("D")), atol=1e-13)
 
 

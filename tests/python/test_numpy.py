@@ -1,10 +1,12 @@
 """Kernels, expressions and transforms on the host's arrays."""
 
+import array
 import gc
 import multiprocessing
 import pydoc
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import kdsl
 import numpy as np
@@ -34,6 +36,12 @@ def test_outputs_are_returned_or_written_in_place(module):
     assert_array_equal(y, [0, 8, 8, 14, 16, 20])
     assert_array_equal(module.axpy(0.5, X.astype(">f4"), None), X / 2)
     assert module.axpy(1, X[:0]).shape == (0,)
+
+
+def test_the_standard_librarys_array_is_written_in_place(module):
+    y = array.array("f", [1] * 6)
+    module.axpy(2, X, y)
+    assert_array_equal(y, 2 * X + 1)
 
 
 def test_one_strided_array_can_be_two_outputs():
@@ -232,3 +240,17 @@ def test_calls_leak_no_objects(module):
     before, references = blocks_after_calls(), sys.getrefcount(X)
     assert blocks_after_calls() - before < 150
     assert sys.getrefcount(X) == references
+
+
+def test_a_refused_deduction_is_repeated_without_keeping_memory():
+    negate = kdsl.compile("template <real T> kernel k(T x[n]) over (i < n) { x[i] = -x[i]; }").k
+
+    def pages_after_refusals(count):
+        for _ in range(count):
+            with pytest.raises(kdsl.CompileError, match="cfloat, which T cannot be"):
+                negate(X.astype("F"))
+        gc.collect()
+        return int(Path("/proc/self/statm").read_text().split()[1])
+
+    before = pages_after_refusals(2000)
+    assert pages_after_refusals(6000) - before < 1000  # asking anew would take 2,000
