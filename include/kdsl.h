@@ -13,8 +13,9 @@
  *
  * A call that can fail returns a status, explains itself in kdsl_message(), and sets the handle it
  * would have returned to null. Objects keep alive what they were made from, so free them in any
- * order; freeing null does nothing. Any thread may use any object at any time, except that an event
- * or a call serves one thread at a time. */
+ * order; freeing null does nothing. Any thread may use any object at any time, except that an
+ * event, a call or a transform serves one thread at a time. Drivers do not survive fork(): a child
+ * can use devices only if its parent had not yet listed or opened any. */
 #ifndef KDSL_H
 #define KDSL_H
 
