@@ -82,9 +82,11 @@ static Instr *replace(Rewriter *rewriter, Instr *old);
 static void fetch(Serialiser *serialiser, Instr *value, unsigned stretch) {
     if (!value->parent || (value->mark & ONCE) || value->id == stretch) return;
     value->id = stretch;
-    for (unsigned k = 0; (value->mark & RECOMPUTED) && k < value->count; k++)
+    bool is_remade =
+        (value->mark & RECOMPUTED) || (value->mark & (KEPT | NEEDED_COLD)) == NEEDED_COLD;
+    for (unsigned k = 0; is_remade && k < value->count; k++)
         fetch(serialiser, value->operands[k], stretch);
-    value->copy = value->op == OP_VARIABLE || (value->mark & RECOMPUTED)
+    value->copy = value->op == OP_VARIABLE || is_remade
                       ? replace(&serialiser->rewriter, value)
                       : load_kept(&serialiser->storage, (KeptPlace){value, NULL, 0}, value->type);
 }

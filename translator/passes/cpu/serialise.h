@@ -15,7 +15,9 @@ enum {
     ONCE = 1 << 2,       /* it is done once for the whole block */
     RECOMPUTED = 1 << 3, /* in each stretch that uses it */
     KEPT = 1 << 4,       /* in an array with an element a thread */
-    ADDRESSED = 1 << 5   /* a variable that must stay in one piece */
+    ADDRESSED = 1 << 5,  /* a variable that must stay in one piece */
+    RELOADS = 1 << 6,    /* it is an input that never changes, or a part of one */
+    NEEDED_COLD = 1 << 7 /* so a cold path can make it again, and no other need keep it */
 };
 
 /* stretches.c */

@@ -73,21 +73,29 @@ static bool is_recomputed(Instr *instr) {
     return instr->uses <= MOST_RECOMPUTED;
 }
 
-static void keep(Instr *value) {
-    if (!value->parent || (value->mark & (ONCE | KEPT))) return;
-    value->mark |= KEPT;
-    for (unsigned k = 0; (value->mark & RECOMPUTED) && k < value->count; k++)
-        keep(value->operands[k]);
+static bool reloads(const Lowering *lowering, const Instr *instr) {
+    if (instr->op == OP_EXTRACT)
+        return instr->operands[0]->parent && (instr->operands[0]->mark & RELOADS);
+    return instr->op == OP_LOAD && lowering->is_fast && instr->operands[0]->space == SPACE_GLOBAL &&
+           (root_of(instr->operands[0])->flags & READ_ONLY);
+}
+
+static void keep(Instr *value, bool is_for_cold) {
+    unsigned how = is_for_cold && (value->mark & (RECOMPUTED | RELOADS)) ? NEEDED_COLD : KEPT;
+    if (!value->parent || (value->mark & (ONCE | KEPT | how))) return;
+    value->mark |= how;
+    for (unsigned k = 0; (value->mark & RECOMPUTED || how == NEEDED_COLD) && k < value->count; k++)
+        keep(value->operands[k], how == NEEDED_COLD);
 }
 
 static void note_uses(Instr *instr, bool is_vectorised) {
     for (unsigned k = 0; k < instr->count; k++) {
         Instr *operand = instr->operands[k], *root = operand->space ? root_of(operand) : NULL;
-        if (operand->id != instr->id || (instr->mark & CUTS)) keep(operand);
+        if (operand->id != instr->id || (instr->mark & CUTS)) keep(operand, !is_vectorised);
         if (!root || !is_private_variable(root)) continue;
         /* This will not be in registers, and the lanes of a vector would share its memory. */
         if (is_vectorised && instr->op == OP_ELEMENT && !is_constant(instr->operands[1]))
-            keep(root);
+            keep(root, false);
         if (instr->op == OP_CALL ||
             ((root->type->rank ? root->type->element : root->type)->contents & ARRAYS))
             root->mark |= ADDRESSED;
@@ -97,7 +105,7 @@ static void note_uses(Instr *instr, bool is_vectorised) {
 /* Where a block's instructions run: between stretches unless put in one, or inside one. */
 typedef enum { OUTSIDE, IN_VECTORISED, IN_UNCUT } Level;
 
-static void visit_block(Block *block, Level level, unsigned *stretch) {
+static void visit_block(const Lowering *lowering, Block *block, Level level, unsigned *stretch) {
     bool is_outer = level == OUTSIDE, may_be_empty = false;
     FOR_INSTRS (instr, block) {
         if (is_outer && is_cut(instr))
@@ -106,6 +114,8 @@ static void visit_block(Block *block, Level level, unsigned *stretch) {
             instr->mark |= ONCE | (may_be_empty && needs_a_thread(instr) ? CUTS : 0);
         else if (is_recomputed(instr))
             instr->mark |= RECOMPUTED;
+        else if (reloads(lowering, instr))
+            instr->mark |= RELOADS;
         instr->id = *stretch;
         note_uses(instr, level != IN_UNCUT);
 
@@ -117,7 +127,7 @@ static void visit_block(Block *block, Level level, unsigned *stretch) {
                           : !cuts              ? IN_VECTORISED
                           : is_uncut(instr, k) ? IN_UNCUT
                                                : OUTSIDE;
-            visit_block(&instr->blocks[k], inner, stretch);
+            visit_block(lowering, &instr->blocks[k], inner, stretch);
         }
         *stretch += cuts;
     }
@@ -125,5 +135,5 @@ static void visit_block(Block *block, Level level, unsigned *stretch) {
 
 void find_stretches(const Lowering *lowering, Function *function) {
     find_divergence(lowering, function, 0);
-    visit_block(&function->body, OUTSIDE, &(unsigned){0});
+    visit_block(lowering, &function->body, OUTSIDE, &(unsigned){0});
 }
