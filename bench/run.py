@@ -131,10 +131,10 @@ def print_table(rows: list[Row], devices: dict[Kind, Device]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument(
-        "--build", type=Path, default=ROOT / "build-bench", help="the folder to use"
+        "--build", type=Path, default=ROOT / "build-bench", help=argparse.SUPPRESS
     )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in BENCHMARKS]:

@@ -138,9 +138,9 @@ Code pooled_code(Emitter *emitter, const Instr *constant) {
         for (char *at = wanted; (at = strpbrk(at, ".+-")); at++)
             *at = (char)(*at == '-' ? 'm' : *at == '+' ? 'p' : '_');
         *name = unique_name(emitter, wanted);
-        text_printf(&emitter->constants, "%s%s = %s;\n", emitter->target->pooled_constant,
-                    declarator(emitter, constant->type, *name),
-                    constant_code(emitter, constant).text);
+        PUSH(emitter->arena, emitter->constants,
+             (Constant){emitter->target->pooled_constant, *name, constant->type,
+                        constant_code(emitter, constant).text});
     }
     return (Code){*name, POSTFIX};
 }
@@ -164,11 +164,38 @@ const char *use_table(Emitter *emitter, Instr *table, bool is_indexed) {
 void define_tables(Emitter *emitter) {
     for (size_t k = 0; k < emitter->tables.count; k++) {
         const TableUse *use = emitter->tables.items[k];
-        const char *head = declarator(emitter, use->table->type, *symbol_slot(emitter, use->table));
-        const char *line =
-            string_printf(emitter->arena, "%s%s = %s;",
-                          use->is_indexed ? emitter->target->table : emitter->target->direct_table,
-                          head, nested_braces(emitter, use->table->operands[0], false, false));
-        add_wrapped(&emitter->constants, line, 0);
+        Constant table = {use->is_indexed ? emitter->target->table : emitter->target->direct_table,
+                          *symbol_slot(emitter, use->table), use->table->type,
+                          nested_braces(emitter, use->table->operands[0], false, false)};
+        stored_type(emitter, table.type->element); /* whose definition must come first */
+        PUSH(emitter->arena, emitter->constants, table);
     }
+}
+
+void add_constants(Emitter *emitter, Text *source) {
+    const Target *target = emitter->target;
+    const Constant *first = emitter->constants.items;
+    size_t count = emitter->constants.count;
+    bool has_operands = false;
+    for (size_t k = 0; k < count; k++) has_operands |= first[k].qualifier != target->table;
+    if (count) text_add(source, "\n");
+    if (has_operands && target->operands_preamble) text_add(source, target->operands_preamble);
+
+    bool are_joined = target->joined_constants && count > target->most_constants;
+    Text fields = {.arena = emitter->arena}, lines = fields, aliases = fields;
+    for (size_t k = 0; k < count; k++) {
+        const char *head = declarator(emitter, first[k].type, first[k].name);
+        add_wrapped(&lines,
+                    string_printf(emitter->arena,
+                                  are_joined ? "KDSL_DEFINE(%s%s) %s KDSL_END" : "%s%s = %s;",
+                                  first[k].qualifier, head, first[k].value),
+                    0);
+        if (!are_joined) continue;
+        text_printf(&fields, "    %s;\n", head);
+        text_printf(&aliases, "#define %s kdsl_constants.%s\n", first[k].name, first[k].name);
+    }
+    if (are_joined)
+        text_printf(source, target->joined_constants, fields.bytes, lines.bytes, aliases.bytes);
+    else
+        text_add(source, text_string(&lines));
 }

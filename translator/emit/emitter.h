@@ -42,11 +42,19 @@ typedef struct {
     bool is_indexed; /* at run time */
 } TableUse;
 
+/* A table or a pooled number, at file scope. */
+typedef struct {
+    const char *qualifier, *name;
+    const Type *type;
+    const char *value;
+} Constant;
+
 typedef struct {
     Context *context;
     Arena *arena;
     const Target *target;
-    Text types, constants, helpers, functions;
+    Text types, helpers, functions;
+    LIST(Constant) constants;
     LIST(TableUse *) tables;
     Map symbols; /* names at file scope, by what they name */
     Map taken;   /* every name that is in scope */
@@ -88,6 +96,7 @@ Code constant_code(Emitter *emitter, const Instr *constant);
 Code pooled_code(Emitter *emitter, const Instr *constant);
 const char *use_table(Emitter *emitter, Instr *table, bool is_indexed);
 void define_tables(Emitter *emitter);
+void add_constants(Emitter *emitter, Text *source);
 
 /* expression.c */
 Code code_of(Emitter *emitter, const Instr *value); /* for a reference, the place */

@@ -207,6 +207,14 @@ const Target opencl_target = {
         "// On NVIDIA GPUs a constant is cheaper in memory than folded into the code.\n"
         "#ifdef KDSL_NVIDIA\n#define KDSL_OPERAND volatile __constant\n"
         "#else\n#define KDSL_OPERAND __constant\n#endif\n",
+    /* A driver may count each against CL_DEVICE_MAX_CONSTANT_ARGS. NVIDIA's does not. */
+    .most_constants = 8,
+    .joined_constants =
+        "// Portable code has at most eight __constant variables, so these share one.\n"
+        "#ifdef KDSL_NVIDIA\n#define KDSL_DEFINE(declaration) declaration =\n#define KDSL_END ;\n"
+        "#else\n#define KDSL_DEFINE(declaration)\n#define KDSL_END ,\n"
+        "__constant struct {\n%s} kdsl_constants = {\n#endif\n"
+        "%s#ifndef KDSL_NVIDIA\n};\n%s#endif\n",
     .inline_function = "static inline __attribute__((always_inline)) ",
     .plain_function = "static ",
     .outlined_function = "static __attribute__((noinline)) ",

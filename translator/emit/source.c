@@ -331,7 +331,7 @@ const char *emit_source(Context *context, const Target *target, Lowering *const 
                         size_t count) {
     Arena *arena = arena_part(context->arena);
     Text empty = {.arena = arena}, source = empty;
-    Emitter emitter = {context, arena, target, empty, empty, empty, empty, .uses_doubles = false};
+    Emitter emitter = {context, arena, target, empty, empty, empty, .uses_doubles = false};
     for (size_t k = 0; k < count; k++) spread_heat(&emitter, variants[k]->entry, HOT);
     for (size_t k = 0; k < count; k++) define_variant(&emitter, variants[k]);
     define_tables(&emitter);
@@ -343,10 +343,7 @@ const char *emit_source(Context *context, const Target *target, Lowering *const 
     if (emitter.uses_doubles && emitter.prints && target->printing_preamble)
         text_add(&source, target->printing_preamble);
     text_add(&source, text_string(&emitter.types));
-    if (emitter.constants.length) text_add(&source, "\n");
-    if (target->operands_preamble && strstr(text_string(&emitter.constants), target->direct_table))
-        text_add(&source, target->operands_preamble);
-    text_add(&source, text_string(&emitter.constants));
+    add_constants(&emitter, &source);
     text_add(&source, text_string(&emitter.helpers));
     text_add(&source, text_string(&emitter.functions));
     const char *lasting = string_copy(context->arena, source.bytes, source.length);

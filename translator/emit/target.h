@@ -59,6 +59,8 @@ typedef struct {
     const char *table, *direct_table; /* the second if no index is computed at run time */
     const char *pooled_constant;      /* if a literal costs more than reading one of these */
     const char *operands_preamble;    /* if direct_table and pooled_constant need one */
+    const char *joined_constants; /* past the most, a format of their fields, values and names */
+    uint32_t most_constants;
     const char *inline_function, *plain_function, *outlined_function;
     const char *entry, *looping_entry; /* formats of the block size */
     const char *aggregate;             /* the format of a type before its braces */
