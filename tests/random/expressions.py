@@ -342,7 +342,8 @@ def mixed_operands(type):
 
 def right_operand(scope, name, type):
     operand = operand_beside(scope, type)
-    is_load = operand.form == "@"  # anything else might be an evident zero, even in dead code
+    # Anything but a load from outside a table might be an evident zero, even in dead code.
+    is_load = operand.form == "@" and not str(operand).startswith("TABLE")
     if name not in values.DIVISIONS or (is_load and scope.chance(0.5)):
         return operand
     if is_constant(operand) or type.scalar not in WORDS:

@@ -44,6 +44,10 @@ def family_of(seed):
     return FAMILIES[seed % len(FAMILIES)]
 
 
+def is_compact(type):
+    return len(values.flattened(zero(type))) <= 16
+
+
 def mentioned(things, text):
     return [thing for thing in things if re.search(rf"\b{thing.name}\b", text)]
 
@@ -147,7 +151,8 @@ class Case:
             self.add_input(Variable("edge", type, uniform=True, small=True), value)
         for _ in range(scope.between(0, 2)):
             variable = Variable(scope.unique_name("given"), scope.value_type(), uniform=True)
-            self.add_input(variable, scope.data(variable.type))
+            if is_compact(variable.type):  # as a device may take only 1 KB of parameters
+                self.add_input(variable, scope.data(variable.type))
         for _ in range(scope.between(2, 5)):
             element, extent = scope.storage_type(), scope.pick(self.extents)
             variable = Variable(scope.unique_name("in"), array_of(element, extent), uniform=True)
@@ -195,8 +200,7 @@ class Case:
         scope.is_uniform = True
         for _ in range(scope.between(1, 2)):
             element = scope.value_type()
-            fits = len(values.flattened(zero(element))) <= 16
-            type = array_of(element if fits else INT, self.program.group_size)
+            type = array_of(element if is_compact(element) else INT, self.program.group_size)
             self.shared.append(Variable(scope.unique_name("tile"), type, memory="shared"))
         self.shared.append(Variable("tally", array_of(INT, 2), memory="shared"))
         scope.variables += self.shared
