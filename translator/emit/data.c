@@ -167,7 +167,7 @@ void define_tables(Emitter *emitter) {
         Constant table = {use->is_indexed ? emitter->target->table : emitter->target->direct_table,
                           *symbol_slot(emitter, use->table), use->table->type,
                           nested_braces(emitter, use->table->operands[0], false, false)};
-        stored_type(emitter, table.type->element); /* whose definition must come first */
+        stored_type(emitter, element_of(table.type)); /* whose definition must come first */
         PUSH(emitter->arena, emitter->constants, table);
     }
 }
