@@ -144,7 +144,7 @@ int kdsl_yylex(YYSTYPE *value, YYLTYPE *location, Reader *reader) {
 }
 
 Node *parse(Context *context, Span span, ParseGoal goal) {
-    static const int first_tokens[] = {START_FILE, START_VALUE, START_INSTANCE};
+    static const int first_tokens[] = {START_FILE, START_VALUE, START_ARGUMENT, START_INSTANCE};
     Reader reader = {
         .context = context,
         .unread = span,

@@ -54,7 +54,7 @@ static Node *ordered(Reader *reader, Node *comparison);
     NodeList list;
 }
 
-%token START_FILE START_VALUE START_INSTANCE
+%token START_FILE START_VALUE START_ARGUMENT START_INSTANCE
 %token <name> NAME "a name" TYPE_WORD "a type"
 %token <op> ASSIGN "an assignment" INCREMENT "'++'"
 %token NUMBER "a number" CHARACTER "a character" STRING "a string"
@@ -97,6 +97,7 @@ static Node *ordered(Reader *reader, Node *comparison);
 goal
     : START_FILE top_levels   { reader->result = $2.first; }
     | START_VALUE initialiser { reader->result = $2; }
+    | START_ARGUMENT instance_argument { reader->result = $2; }
     | START_INSTANCE NAME     { reader->result = NODE(CALL, @2, .name = $2); }
     | START_INSTANCE NAME '<' instance_arguments '>'
                               { reader->result = NODE(CALL, @2, .name = $2, .items = $4.first); }

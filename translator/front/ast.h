@@ -135,10 +135,10 @@ size_t node_count(const Node *first);
 /* Whether two expressions are written alike and, having no side effects, are equal. */
 bool same_expression(const Node *a, const Node *b);
 
-typedef enum { PARSE_FILE, PARSE_VALUE, PARSE_INSTANCE } ParseGoal;
+typedef enum { PARSE_FILE, PARSE_VALUE, PARSE_ARGUMENT, PARSE_INSTANCE } ParseGoal;
 
-/* The declarations, initialiser or instance name (as a call) in `span`. After a syntax
- * error the tree has holes, and must not be checked. */
+/* The declarations, initialiser, template argument or instance name (as a call) in `span`. After a
+ * syntax error the tree has holes, and must not be checked. */
 Node *parse(Context *context, Span span, ParseGoal goal);
 
 #endif

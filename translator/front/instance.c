@@ -81,10 +81,9 @@ static bool deduce_argument(Checker *checker, Callee *callee, const Node *templa
                             const ArgumentHint *hints, size_t count) {
     const ArgumentHint *named = hint_for(template->name, hints, count);
     if (named && named->text) {
-        Node *given =
-            parse_text(checker, string_printf(checker->arena, "<%s>", template->name),
-                       string_printf(checker->arena, "_<%s >", named->text), PARSE_INSTANCE);
-        return given && check_argument(checker, template, given->items, &callee->arguments[place]);
+        Node *given = parse_text(checker, string_printf(checker->arena, "<%s>", template->name),
+                                 named->text, PARSE_ARGUMENT);
+        return given && check_argument(checker, template, given, &callee->arguments[place]);
     }
     unsigned kinds = class_of(template);
     Operand *given = NEW_ARRAY(checker->arena, Operand, node_count(callee->node->items)),
