@@ -20,6 +20,13 @@
     "$Ilong kdsl_long(int x) {\n#ifdef KDSL_RUSTICL\n    return upsample(x >> 31, (uint)x);\n" \
     "#else\n    return x;\n#endif\n}\n"
 
+/* It also loses a constant, or crashes, where a branch chooses between that and a char that has
+ * been widened to 32 bits, as each side of `?:` is. */
+#define CHARS (1 << TYPE_CHAR)
+#define PROMOTION                                                                         \
+    "$Iint kdsl_int(char x) {\n#ifdef KDSL_RUSTICL\n    return ((uchar)x ^ 128) - 128;\n" \
+    "#else\n    return x;\n#endif\n}\n"
+
 #define WIDE_ATOMICS "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
 #define WIDE_EXTREMES "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n"
 
@@ -119,6 +126,11 @@ static const Spelling spellings[] = {
      "$I$T kdsl_$N_to_$T($A x) {\n    return x == x ? convert_$T_sat(x) : 0;\n}\n"},
     {OP_CONVERT, SIGNED & ~LONGS, LONGS, 0, POSTFIX, "kdsl_long($0)", WIDENING},
     {OP_CONVERT, SIGNED & ~LONGS, ULONGS, 0, PREFIX, "($T)kdsl_long($0)", WIDENING},
+    {OP_CONVERT, CHARS, INTS, 0, POSTFIX, "kdsl_int($0)", PROMOTION},
+    {OP_CONVERT, CHARS, UINTS, 0, PREFIX, "($T)kdsl_int($0)", PROMOTION},
+    {OP_SELECT, BOOLS, CHARS, 0, POSTFIX, "kdsl_choose_char($0, $1, $2)",
+     "$Ichar kdsl_choose_char(bool first, char a, char b) {\n    if (first) b = a;\n"
+     "    return b;\n}\n"},
     CALL(OP_BITCAST, ALL_TYPES, "as_$T($0)"),
 
     {OP_LOAD, ALL_TYPES, 0, IS_WIDE, POSTFIX, "kdsl_load_$N($0)",
@@ -183,6 +195,9 @@ const Target opencl_target = {
     .indexed_argument = "#ifdef KDSL_RUSTICL\n"
                         "    ((uchar *)&%s)[get_global_offset(0)] |= (uchar)get_global_offset(0);\n"
                         "    #endif",
+    /* The spare lanes of its last vector would follow loops of their own, to other barriers. */
+    .odd_group = "#ifdef KDSL_RUSTICL\n    if (get_local_id(0) >= get_local_size(0)) return;\n"
+                 "    #endif",
     /* It also crashes on a constant array inside a local initialiser. */
     .hidden_constant = "((void)get_work_dim(), %s)",
     .divergent_branch = "if (get_global_id(0) != (size_t)-1) {",

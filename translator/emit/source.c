@@ -130,6 +130,10 @@ static void add_opening(Emitter *emitter, Function *function, const Lowering *lo
         PUSH(emitter->arena, *lines,
              (Line){.text = string_printf(emitter->arena, "%s;", unused.bytes)});
     if (!lowering) return;
+    enum { WIDEST_VECTOR = 16 };
+    if (emitter->target->odd_group && (lowering->variant.needs & KDSL_NEEDS_BARRIERS) &&
+        lowering->variant.block_size % WIDEST_VECTOR)
+        PUSH(emitter->arena, *lines, (Line){.text = emitter->target->odd_group});
     for (size_t k = 0; emitter->target->indexed_argument && k < function->parameters.count; k++) {
         const Instr *value = function->parameters.items[k];
         if (value->space || !type_contains(value->type, ARRAYS)) continue;

@@ -160,6 +160,7 @@ static bool emit_choice(Emitter *emitter, const Instr *branch, const Lines sides
     if (sides[0].count != 1 || sides[1].count != 1) return false;
     const Line *a = sides[0].items, *b = sides[1].items;
     if (!a->assigns || a->assigns != b->assigns || a->assigns->op != OP_VARIABLE) return false;
+    if (a->assigns->type == TYPE(CHAR)) return false; /* which `?:` would widen: see opencl.c */
     const char *text =
         string_printf(emitter->arena, "%s ? %s : %s",
                       grouped(emitter, code_of(emitter, branch->operands[0]), LOGICAL_OR),

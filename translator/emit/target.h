@@ -50,6 +50,7 @@ typedef struct {
     const char *indexed_argument; /* a format: what an entry does first to a struct with arrays */
     const char *hidden_constant;  /* a format: a constant that its compiler's front cannot see */
     const char *divergent_branch; /* opens one that every thread takes, unknown to its compiler */
+    const char *odd_group;        /* starts an entry with barriers, and a block of an odd size */
     const char *serial_zero;      /* zero in a serial variant, but not to its compiler */
     const char *scalars[TYPE_DOUBLE + 1];
     const char *infinities[2], *nans[2]; /* constant expressions: float, then double */
