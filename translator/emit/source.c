@@ -225,9 +225,11 @@ static void define_callees(Emitter *emitter, Function *caller) {
         define_callees(emitter, callee);
         const char *name = *symbol_slot(emitter, callee) = function_name(emitter, callee);
         Heat heat = *heat_of(emitter, callee);
-        const char *kind = heat == GUARDED                     ? target->outlined_function
-                           : heat == HOT && callee->is_library ? target->inline_function
-                                                               : target->plain_function;
+        /* PoCL 3.1 miscompiles the callers of a function that prints, unless it is inlined. */
+        bool is_inline = (callee->effects & PRINTS) || (heat == HOT && callee->is_library);
+        const char *kind = is_inline         ? target->inline_function
+                           : heat == GUARDED ? target->outlined_function
+                                             : target->plain_function;
         text_add(&emitter->functions, "\n");
         define_function(emitter, callee,
                         string_printf(emitter->arena, "%s%s %s", kind,
