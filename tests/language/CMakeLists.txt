@@ -8,6 +8,11 @@ foreach(part aggregates atomic_integers atomic_reals checks constants conversion
     kdsl_add_source_tests(language.${part} ${part}.kdsl)
 endforeach()
 
+# The variants for CPUs, on the device that finds accesses out of bounds.
+set(serial faults.kdsl groups.kdsl kernels.kdsl reductions.kdsl regressions/done_once.kdsl)
+list(TRANSFORM serial PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+kdsl_add_device_test(language.serial COMMAND kdsl_runner --serial ${serial} DEVICES oclgrind)
+
 # Proofs are the same for every device, and the shim is the quickest to build for.
 kdsl_add_device_test(language.proofs DEVICES shim COMMAND env KDSL_SHIM_SKIP_NVRTC=1
     $<TARGET_FILE:kdsl_runner> ${CMAKE_CURRENT_SOURCE_DIR}/proofs.kdsl)
