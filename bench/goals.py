@@ -140,7 +140,7 @@ BENCHMARKS = {
         ],
     ),
     "programs": Benchmark(
-        ["{python}", "bench/programs/run.py", "{build}"],
+        ["{python}", "bench/programs/race.py", "{build}"],
         [CUDA, CPU],
         [
             Goal("programs-launch", "ten programs / by hand, a launch, lowest", at_least=0.9),

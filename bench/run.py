@@ -133,9 +133,7 @@ def print_table(rows: list[Row], devices: dict[Kind, Device]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
-    parser.add_argument(
-        "--build", type=Path, default=ROOT / "build-bench", help=argparse.SUPPRESS
-    )
+    parser.add_argument("--build", type=Path, default=ROOT / "build-bench", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is called {unknown[0]}: choose from {', '.join(BENCHMARKS)}")

@@ -1,4 +1,4 @@
-# The hosts that run.py times.
+# The hosts that race.py times.
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.kdsl)
 add_executable(bench_kdsl_host kdsl_host.c)
