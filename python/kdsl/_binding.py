@@ -32,7 +32,7 @@ def answer(device: Device, stream: int, model: object, results: Results) -> Any:
     for description, shape, memory in results:
         dtype = dtype_of(description)
         if isinstance(memory, _kdsl.HostMemory):
-            arrays.append(like(model, numpy.ndarray(shape, dtype, memory)))
+            arrays.append(like(model, numpy.ndarray(shape, dtype, memoryview(memory))))
         else:
             arrays.append(like(model, Array(device, dtype, shape, memory)))
     return tuple(arrays) if len(arrays) > 1 else arrays[0] if arrays else None
