@@ -11,12 +11,11 @@
 static const double MIB = 1 << 20, GIB = 1 << 30;
 
 kdsl_queue *open_queue(const Options *options) {
-    kdsl_device *device;
+    static kdsl_device *device; /* never closed: after a build, that takes PoCL 60 ms */
     kdsl_queue *queue;
     provide_pocl_folder();
     require(kdsl_device_open(options->device, &device));
     require(kdsl_queue_create(device, &queue));
-    kdsl_device_free(device);
     return queue;
 }
 

@@ -90,6 +90,8 @@ class Trial:
         environment["PYTHONPATH"] = str(self.build / "python")
         Path("result.npy").unlink(missing_ok=True)
         words = list(map(str, self.command(contender, seconds)))
+        # Waking a second processor would make a tiny launch take either of two times, by chance.
+        os.sched_setaffinity(0, PROCESSORS[: 1 if self.size == "tiny" else None])
         start = time.perf_counter()
         printed = subprocess.check_output(words, env=environment).split()
         whole = 1e3 * (time.perf_counter() - start)
