@@ -24,6 +24,7 @@ from cases import PROGRAMS, Case, make_case, verify
 HERE = Path(__file__).resolve().parent
 INTERFACES = ["command", "launcher", "jit", "python"]
 MEASURES = ["cold", "warm", "launch"]
+PROCESSORS = sorted(os.sched_getaffinity(0))
 TURNS_IN_A_ROUND = 3  # the first is cold
 SECONDS = {"tiny": 0.03, "large": 0.12}  # of launches, in each warm turn
 CACHES = ["KDSL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "XDG_CACHE_HOME"]
