@@ -1,7 +1,8 @@
 /* Waits for a queue, and reports the checks that its kernels have failed.
  *
- * A record names a site but not a kernel, so each variant in flight has a record of its own. Those
- * of live launches are read at every wait, since a CUDA graph can replay one without our knowing.
+ * A record names a site but not a kernel, so each variant in flight has a record of its own. On
+ * CUDA those of live launches are read at every wait, since a graph can replay one without our
+ * knowing.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -109,8 +110,12 @@ static void retire_watches(kdsl_queue *queue) {
 
 kdsl_status wait_and_inspect(kdsl_queue *queue) {
     kdsl_status status = KDSL_OK;
-    for (Watch *watch = queue->watches; !status && watch && watch->kernel; watch = watch->next)
-        status = kdsl_read_async(queue, watch->record, 0, &watch->seen, sizeof watch->seen);
+    bool has_graphs = queue->device->hardware.info.target == KDSL_TARGET_CUDA;
+    for (Watch *watch = queue->watches; !status && watch && watch->kernel; watch = watch->next) {
+        if (atomic_exchange(&watch->has_run, false) || has_graphs || watch->seen.site)
+            status = kdsl_read_async(queue, watch->record, 0, &watch->seen, sizeof watch->seen);
+        if (status) watch->has_run = true;
+    }
     TRY(ON(queue->device, queue_wait, queue->native));
     TRY(status);
 

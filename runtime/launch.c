@@ -261,13 +261,19 @@ static kdsl_status dispatch(kdsl_launch *launch, bool finish, void **start, void
     return run.blocks ? ON(launch->queue->device, dispatch, launch->queue->native, &run) : KDSL_OK;
 }
 
-static kdsl_status enqueue(kdsl_launch *launch, void **start, void **end) {
+static kdsl_status dispatch_steps(kdsl_launch *launch, void **start, void **end) {
     if (!launch->scratch) return dispatch(launch, false, start, end);
     /* No other thread's launch may use the scratch between the two steps. */
     pthread_mutex_lock(&launch->queue->scratch_lock);
     kdsl_status status = dispatch(launch, false, start, NULL);
     if (!status) status = dispatch(launch, true, launch->blocks ? NULL : start, end);
     pthread_mutex_unlock(&launch->queue->scratch_lock);
+    return status;
+}
+
+static kdsl_status enqueue(kdsl_launch *launch, void **start, void **end) {
+    kdsl_status status = dispatch_steps(launch, start, end);
+    if (launch->watch) launch->watch->has_run = true;
     return status;
 }
 

@@ -111,7 +111,8 @@ struct Watch {
     kdsl_buffer *record;
     kdsl_kernel *kernel; /* null while it is spare */
     const kdsl_variant *variant;
-    size_t launches; /* those that can still be enqueued */
+    size_t launches;     /* those that can still be enqueued */
+    atomic_bool has_run; /* since the record was last read */
     kdsl_fault_record seen;
 };
 
