@@ -26,7 +26,9 @@ OLD = dict.fromkeys("abc", b"old")
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_any_allocation_may_fail(name, tmp_path):
+def test_any_allocation_may_fail(name, tmp_path, tmp_path_factory):
+    preload = tmp_path_factory.mktemp("preload") / "failing.so"  # LD_PRELOAD splits at spaces
+    preload.symlink_to(os.environ["PRELOAD"])
     (tmp_path / "walk.kdsl").write_text(SOURCE)
     np.save(tmp_path / "x.npy", np.arange(4, dtype="f"))
 
@@ -43,9 +45,9 @@ def test_any_allocation_may_fail(name, tmp_path):
     assert done.returncode == 0 and right != OLD, done.stderr
     refusals = 0
     for nth in itertools.count(1, int(os.environ["STRIDE"])):
-        done, files = run(LD_PRELOAD=os.environ["PRELOAD"], KDSL_FAIL_ALLOCATION=str(nth))
+        done, files = run(LD_PRELOAD=str(preload), KDSL_FAIL_ALLOCATION=str(nth))
         context = f"allocation {nth}: status {done.returncode}: {done.stderr}"
-        assert done.returncode in (0, 1), context
+        assert done.returncode in (0, 1) and "preloaded" not in done.stderr, context
         assert {path.name for path in tmp_path.iterdir()} == {"walk.kdsl", "x.npy", *OLD}, context
         assert files == (OLD if done.returncode else right), context
         if done.returncode:
