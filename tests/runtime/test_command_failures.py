@@ -27,8 +27,11 @@ OLD = dict.fromkeys("abc", b"old")
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_any_allocation_may_fail(name, tmp_path, tmp_path_factory):
-    preload = tmp_path_factory.mktemp("preload") / "failing.so"  # LD_PRELOAD splits at spaces
-    preload.symlink_to(os.environ["PRELOAD"])
+    links = []  # LD_PRELOAD splits at spaces, which the build folder's path may have
+    for library in os.environ["PRELOAD"].split(":"):
+        links.append(tmp_path_factory.mktemp("preload") / os.path.basename(library))
+        links[-1].symlink_to(library)
+    preload = ":".join(map(str, links))
     (tmp_path / "walk.kdsl").write_text(SOURCE)
     np.save(tmp_path / "x.npy", np.arange(4, dtype="f"))
 
@@ -45,7 +48,7 @@ def test_any_allocation_may_fail(name, tmp_path, tmp_path_factory):
     assert done.returncode == 0 and right != OLD, done.stderr
     refusals = 0
     for nth in itertools.count(1, int(os.environ["STRIDE"])):
-        done, files = run(LD_PRELOAD=str(preload), KDSL_FAIL_ALLOCATION=str(nth))
+        done, files = run(LD_PRELOAD=preload, KDSL_FAIL_ALLOCATION=str(nth))
         context = f"allocation {nth}: status {done.returncode}: {done.stderr}"
         assert done.returncode in (0, 1) and "preloaded" not in done.stderr, context
         assert {path.name for path in tmp_path.iterdir()} == {"walk.kdsl", "x.npy", *OLD}, context
