@@ -2,18 +2,13 @@
  * the default device. The two take turns, and a time runs until the device has finished. */
 #define CL_TARGET_OPENCL_VERSION 120
 #define VKFFT_BACKEND 3
-#include <dlfcn.h>
 #include <vkFFT.h>
 
+#include "bare_cuda.h"
 #include "bench.h"
 #include "cufft_api.h"
 
 enum { LENGTH = 1024, ROUNDS = 41, RUNS = 10 };
-
-#define POINTER(result, name, ...) \
-    result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
-#define FIND(result, name, ...) \
-    memcpy(&cuda.name, &(void *){dlsym(library, #name)}, sizeof(void *));
 
 static struct {
     CUDA_FUNCTIONS(POINTER)

@@ -1,9 +1,9 @@
 /* Bare launches on CUDA and OpenCL, with everything that can be done beforehand done. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <dlfcn.h>
 #include <string.h>
 
+#include "bare_cuda.h"
 #include "cuda_api.h"
 #include "launch.h"
 
@@ -25,8 +25,6 @@ static void check(int error) {
 
 /* ---- CUDA ---- */
 
-#define POINTER(result, name, ...) \
-    result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 static struct {
     CUDA_FUNCTIONS(POINTER)
     CUcontext context;
@@ -36,8 +34,7 @@ static struct {
 
 static void prepare_cuda(kdsl_device *device, const kdsl_variant *variant,
                          EntryArguments *arguments) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-#define FIND(result, name, ...) memcpy(&cuda.name, &(void *){dlsym(driver, #name)}, sizeof(void *));
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
     CUDA_FUNCTIONS(FIND)
     note_launch(variant, arguments);
     kdsl_machine_code *code;

@@ -1,14 +1,10 @@
 /* The peers' host on CUDA. */
-#include <dlfcn.h>
 #include <string.h>
 
+#include "bare_cuda.h"
 #include "cuda_api.h"
 #include "peer_host.h"
 
-#define POINTER(result, name, ...) \
-    result (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
-#define FIND(result, name, ...) \
-    memcpy(&cuda.name, &(void *){dlsym(library, #name)}, sizeof(void *));
 static struct {
     CUDA_FUNCTIONS(POINTER)
     NVRTC_FUNCTIONS(POINTER)
